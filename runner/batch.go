@@ -26,6 +26,27 @@ type batch struct {
 	// unjudged are the sampled units that wait for the judges.
 	unjudged  spool.Spool[compile.Pick]
 	evaluated spool.Spool[evaluatedUnit]
+	// progressBefore is how far the run had got when the batch began.
+	progressBefore Progress
+}
+
+// reset forgets all that the batch has read.
+func (b *batch) reset() {
+	b.close()
+	b.segments = spool.Spool[compile.Statistics]{}
+	b.unjudged = spool.Spool[compile.Pick]{}
+	b.evaluated = spool.Spool[evaluatedUnit]{}
+	b.progress = b.progressBefore
+	b.buckets = map[time.Time]*bucketResults{}
+	for _, r := range b.ranges {
+		b.buckets[r.Start] = &bucketResults{Range: r, strata: map[int64]*stratum{}, tallies: map[string][]tally{}}
+	}
+}
+
+func (b *batch) close() {
+	_ = b.segments.Close()
+	_ = b.unjudged.Close()
+	_ = b.evaluated.Close()
 }
 
 // bucketResults is what is known so far of one bucket.
@@ -74,13 +95,9 @@ func (x *run) batches() [][]bucket.Range {
 }
 
 func (x *run) evaluateBatch(ctx context.Context, ranges []bucket.Range) error {
-	b := &batch{run: x, ranges: ranges, buckets: map[time.Time]*bucketResults{}}
-	defer b.segments.Close()
-	defer b.unjudged.Close()
-	defer b.evaluated.Close()
-	for _, r := range ranges {
-		b.buckets[r.Start] = &bucketResults{Range: r, strata: map[int64]*stratum{}, tallies: map[string][]tally{}}
-	}
+	b := &batch{run: x, ranges: ranges, progressBefore: x.progress}
+	b.reset()
+	defer b.close()
 	x.tellProgress()
 	if err := b.read(ctx); err != nil {
 		return err
@@ -99,26 +116,6 @@ func (x *run) evaluateBatch(ctx context.Context, ranges []bucket.Range) error {
 	}
 	// Whatever stopped the judges, the buckets that they finished are published.
 	return cmp.Or(b.publish(ctx), judgeErr)
-}
-
-// read has the warehouse filter, group, segment, check and sample the batch.
-func (b *batch) read(ctx context.Context) error {
-	if !slices.ContainsFunc(b.ranges, func(r bucket.Range) bool { return b.plan.census[r.Start].SourceRows > 0 }) {
-		return nil
-	}
-	statements := b.query.Batch(b.ranges)
-	if !slices.ContainsFunc(b.ranges, b.settled) { // so the census has seen every unit
-		statements.Earliest = statements.Buckets[0].Start
-		for _, r := range b.ranges {
-			statements.Earliest = bucket.Earlier(statements.Earliest, cmp.Or(b.plan.census[r.Start].Earliest, r.Start))
-		}
-	}
-	return withUnits(ctx, b.store, statements, func(s *store.Store) error {
-		if err := statements.ReadStatistics(ctx, s, b.addStatistics); err != nil {
-			return err
-		}
-		return statements.ReadPicks(ctx, s, b.addPick)
-	})
 }
 
 func (b *batch) addStatistics(statistics *compile.Statistics) error {

@@ -71,6 +71,8 @@ func (e *evaluator) check(pick *compile.Pick, unit *trace.Unit) judge.Verdict {
 	}
 	result := pick.Checks[e.name]
 	switch {
+	case result.Error != "":
+		return judge.Verdict{Status: store.StatusError, Reasoning: result.Error}
 	case !result.Applicable:
 		return judge.Verdict{Status: store.StatusNotApplicable, MissingField: e.sqlCheck.Field}
 	case result.Passed:

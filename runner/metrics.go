@@ -16,8 +16,6 @@ import (
 	"github.com/assay/assay/sql/compile"
 )
 
-const confidence = 0.95
-
 // tally counts one evaluator's outcomes on the sample of one segment.
 type tally struct {
 	// values counts equal outcomes together, so that it does not grow with the sample.
@@ -77,7 +75,9 @@ func (b *batch) metric(results *bucketResults, statistics *compile.Statistics, i
 	var d distribution
 	if e.coversAll() {
 		checked := statistics.Checks[e.name]
-		m.Scored, m.NotApplicable = checked.Scored, m.Population-checked.Scored
+		m.Scored = checked.Scored
+		m.Errors = checked.Errors
+		m.NotApplicable = m.Population - checked.Scored - checked.Errors
 		d = distributionOfAll(checked, e.sqlCheck.Numeric)
 	} else {
 		segments := []string{statistics.Segment}
@@ -151,19 +151,6 @@ func (d distribution) fill(m *store.Metric, e *evaluator) {
 	if interval, ok := e.interval(d.Summary); ok {
 		m.CILow, m.CIHigh = rounded(interval.Low), rounded(interval.High)
 	}
-}
-
-func (e *evaluator) interval(s stats.Summary) (stats.Interval, bool) {
-	if e.binary {
-		low, width := e.bounds.Low, e.bounds.High-e.bounds.Low
-		rate := stats.Wilson(min(1, max(0, (s.Mean-low)/width)), s.N, confidence)
-		return stats.Interval{Low: low + rate.Low*width, High: low + rate.High*width}, true
-	}
-	interval, ok := s.MeanInterval(confidence)
-	if e.bounds != nil {
-		interval = stats.Interval{Low: max(interval.Low, e.bounds.Low), High: min(interval.High, e.bounds.High)}
-	}
-	return interval, ok
 }
 
 // rounded keeps 12 digits. The rest depend on the order of addition, and so on

@@ -52,7 +52,7 @@ func (b *batch) addEvaluated(pick *compile.Pick, unit *trace.Unit, verdicts []ju
 		o := outcome{Evaluator: i}
 		if e.judge != nil {
 			o.Verdict, o.Priced = verdicts[i], verdicts[i].CostUSD != nil
-		} else if o.Verdict = e.check(pick, unit); e.goCheck != nil {
+		} else if o.Verdict = e.check(pick, unit); e.goCheck != nil || o.Verdict.Status == store.StatusError {
 			o.Verdict.Reasoning = b.monitor.Masker.Mask(o.Verdict.Reasoning) // it may quote the text
 		}
 		e.saw(o.Verdict.MissingField)

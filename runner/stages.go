@@ -73,7 +73,7 @@ func (b *batch) firstStage() (map[time.Time]int, error) {
 // unclear tells whether the rest of a bucket's sample could change what a condition decides.
 func (b *batch) unclear(results *bucketResults, c *alert.Condition, expected *float64) bool {
 	index := slices.IndexFunc(b.evaluators, func(e *evaluator) bool { return e.name == c.Evaluator })
-	if b.evaluators[index].coversAll() {
+	if index < 0 || b.evaluators[index].coversAll() {
 		return false
 	}
 	values, passes := b.soFar(results, "", index)

@@ -33,6 +33,8 @@ type CheckResult struct {
 	Value              float64
 	// Example is true for one of the failures that are kept besides the sample.
 	Example bool
+	// Error says why the warehouse could not compute the check. It may quote the unit.
+	Error string
 }
 
 // ReadPicks passes on the picked units, newest bucket first and then by draw.

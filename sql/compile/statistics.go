@@ -22,7 +22,9 @@ type Statistics struct {
 // CheckStatistics describes a check's values. For a check that is not Numeric,
 // and when nothing was scored, only the counts are set.
 type CheckStatistics struct {
-	Scored, Passed                  int64
+	Scored, Passed int64
+	// Errors counts the units on which the warehouse could not compute the check.
+	Errors                          int64
 	Sum, Stddev, Min, Max, P50, P95 float64
 }
 
