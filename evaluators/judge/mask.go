@@ -16,10 +16,20 @@ type Masker struct{ redact monitors.Redact }
 func NewMasker(settings ...monitors.Redact) *Masker {
 	m := &Masker{}
 	for _, redact := range settings {
-		m.redact.Kinds = append(m.redact.Kinds, redact.Kinds...)
-		m.redact.Patterns = append(m.redact.Patterns, redact.Patterns...)
+		m.Add(redact)
 	}
 	return m
+}
+
+// Add has the masker hide what one more setting names. It must not be called once the masker is in use.
+func (m *Masker) Add(redact monitors.Redact) {
+	m.redact.Kinds = append(m.redact.Kinds, redact.Kinds...)
+	for _, pattern := range redact.Patterns {
+		same := func(known *regexp.Regexp) bool { return known.String() == pattern.String() }
+		if !slices.ContainsFunc(m.redact.Patterns, same) {
+			m.redact.Patterns = append(m.redact.Patterns, pattern)
+		}
+	}
 }
 
 // Mask replaces what is private in text. Mask before shortening, which could cut a secret in two.

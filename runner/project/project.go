@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/monitors"
 )
 
@@ -32,6 +33,9 @@ type Project struct {
 	Broken map[string]monitors.Problems
 	// SettingsProblems are the mistakes in assay.toml; with any, nothing can run.
 	SettingsProblems monitors.Problems
+
+	// masker hides what assay.toml or any monitor, even a broken one, redacts.
+	masker *judge.Masker
 }
 
 // Load reads a project, with no connection. Its error is for files that cannot
@@ -52,6 +56,7 @@ func Load(options Options) (*Project, error) {
 	}
 	p.Settings = monitors.ParseSettings(text, options.Environment, os.LookupEnv, &p.SettingsProblems)
 	p.Settings.AddSecret(options.WarehouseURL)
+	p.masker = judge.NewMasker(p.Settings.Redact)
 	if _, _, err := p.Warehouse(); err != nil && p.Settings.Unset("warehouse") == nil {
 		p.SettingsProblems.In(monitors.SettingsFile).Key("warehouse.url").Errorf("%s", urlAdvice)
 	}
@@ -112,6 +117,7 @@ func (p *Project) add(file string, text []byte, fileOf map[string]string) {
 	m := p.Parse(file, text, &problems)
 	if m != nil {
 		name = m.Name
+		p.masker.Add(m.Redact)
 	}
 	if other, taken := fileOf[name]; taken {
 		problems.In(file).Key("name").Errorf("%q is also the name of %s; rename one", name, other)
