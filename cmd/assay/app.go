@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/scoring"
@@ -56,12 +57,12 @@ type app struct {
 	started bool
 	// anywhere is true for a command that is of use in a folder that holds no project yet.
 	anywhere bool
-	// scrub hides the secrets of the project, once one is loaded.
+	// scrub hides credentials and, once a project is loaded, its secrets and all that it redacts.
 	scrub func(string) string
 }
 
 func newApp() *app {
-	return &app{stdout: os.Stdout, stderr: os.Stderr, scrub: func(text string) string { return text }}
+	return &app{stdout: os.Stdout, stderr: os.Stderr, scrub: judge.MaskCredentials}
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -153,7 +154,7 @@ func (a *app) project() (*project.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.scrub = p.Settings.Scrub
+	a.scrub = p.Mask
 	// In the wrong folder, a new and empty warehouse would report that all is well.
 	if !a.anywhere && p.WarehouseURL == "" && !holdsProject(p.Dir) {
 		return nil, usageErrorf("there is no project in %s; --project names another folder, and `assay init` starts one", p.Dir)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -25,31 +24,28 @@ func queryCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if write {
+				return a.withStore(cmd.Context(), p, func(s *store.Store) error {
+					return dialects.ReadWrite(cmd.Context(), s.Warehouse, args[0], a.rowPrinter(s.Warehouse))
+				})
+			}
+			// Opening the store would create or migrate Assay's tables, which is a write too.
 			warehouse, err := a.connect(cmd.Context(), p)
 			if err != nil {
 				return err
 			}
-			// A role that may only read can still query, so failing to migrate matters only if the query fails too.
-			_, migrateErr := store.Open(cmd.Context(), warehouse, p.Settings.Warehouse.Schema)
-			if err = a.query(cmd.Context(), warehouse, args[0], write); err != nil {
-				err = errors.Join(err, migrateErr)
+			err = dialects.Read(cmd.Context(), warehouse, args[0], a.rowPrinter(warehouse))
+			if errors.Is(err, dialects.ErrWrites) {
+				err = fmt.Errorf("%w; add --write to allow it", err)
 			}
 			return errors.Join(err, warehouse.Close())
 		},
 	}
-	cmd.Flags().BoolVar(&write, "write", false, "allow statements that change the warehouse")
+	cmd.Flags().BoolVar(&write, "write", false, "allow statements that change the warehouse or write a file")
 	a.addFormat(cmd, "csv")
 	return cmd
 }
 
-func (a *app) query(ctx context.Context, warehouse dialects.Warehouse, statement string, write bool) error {
-	show := func(rows *sql.Rows) error { return a.printRows(warehouse, rows) }
-	if write {
-		return dialects.ReadWrite(ctx, warehouse, statement, show)
-	}
-	err := warehouse.ReadOnly(ctx, statement, show)
-	if errors.Is(err, dialects.ErrWrites) {
-		return fmt.Errorf("%w; add --write to allow it", err)
-	}
-	return err
+func (a *app) rowPrinter(warehouse dialects.Warehouse) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error { return a.printRows(warehouse, rows) }
 }

@@ -50,7 +50,7 @@ func FuzzAStringNeverHidesOrMakesAWrite(f *testing.F) {
 	f.Add("$$ /* \" ->> system$x")
 	f.Fuzz(func(t *testing.T, text string) {
 		query := "select " + Dialect{}.String(text)
-		if !onlyReads(query) || onlyReads(query+"; delete from t") {
+		if checkReads(query) != nil || checkReads(query+"; delete from t") == nil {
 			t.Errorf("misread %s", query)
 		}
 	})
