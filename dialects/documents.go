@@ -6,6 +6,8 @@ package dialects
 type Documents interface {
 	// JSONAt reads the JSON at a path of plain keys, where digits also index an array.
 	JSONAt(json string, path []string) string
+	// Element is the JSON at an index of an array, where -1 is the last. Any other value has no elements.
+	Element(json string, index int) string
 	// JSONString is a string's content, and NULL for any other value.
 	JSONString(json string) string
 

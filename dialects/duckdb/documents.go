@@ -10,6 +10,10 @@ func (d Dialect) JSONAt(json string, path []string) string {
 	return fmt.Sprintf("nullif(json_extract(%s, %s), json('null'))", json, d.pointer(path))
 }
 
+func (Dialect) Element(json string, index int) string {
+	return fmt.Sprintf("nullif(json_extract(%s, '$[%d]'), json('null'))", json, index)
+}
+
 func (Dialect) JSONString(json string) string {
 	return fmt.Sprintf("case json_type(%[1]s) when 'VARCHAR' then json_extract_string(%[1]s, '') end", json)
 }

@@ -10,6 +10,15 @@ func (d Dialect) JSONAt(json string, path []string) string {
 	return fmt.Sprintf("nullif(%s #> %s, 'null')", json, d.path(path))
 }
 
+// Element does not use ->, which takes a scalar for an array of one.
+func (Dialect) Element(json string, index int) string {
+	subscript := fmt.Sprint(index)
+	if index < 0 {
+		subscript = fmt.Sprintf("last - %d", -index-1)
+	}
+	return fmt.Sprintf("nullif(jsonb_path_query_first(%s, 'strict $[%s]', '{}', true), 'null')", json, subscript)
+}
+
 func (Dialect) JSONString(json string) string {
 	return fmt.Sprintf(`(jsonb_path_query_first(%s, 'strict $ ? (@.type() == "string")') #>> '{}')`, json)
 }

@@ -10,6 +10,15 @@ func (d Dialect) JSONAt(json string, path []string) string {
 	return "strip_null_value(" + d.get(json, path) + ")"
 }
 
+// Element reverses the array to count from its end, since GET takes no negative index.
+func (Dialect) Element(json string, index int) string {
+	if index >= 0 {
+		return fmt.Sprintf("strip_null_value(get(%s, %d))", json, index)
+	}
+	reversed := fmt.Sprintf("case when get(%[1]s, 0) is not null then array_reverse(to_array(%[1]s)) end", json)
+	return fmt.Sprintf("strip_null_value(get(%s, %d))", reversed, -index-1)
+}
+
 func (Dialect) JSONString(json string) string { return "as_varchar(" + json + ")" }
 
 func (Dialect) Members(json string) string { return "as_object(" + json + ")" }
