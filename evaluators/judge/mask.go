@@ -39,7 +39,8 @@ func (m *Masker) Mask(text string) string {
 		return replace(text, found)
 	}
 	if slices.Contains(m.redact.Kinds, "email") {
-		found = append(found, findEmails(text)...)
+		found = append(found, findEmails(text, "@")...)
+		found = append(found, findEmails(text, "%40")...)
 	}
 	if cards, phones := slices.Contains(m.redact.Kinds, "card"), slices.Contains(m.redact.Kinds, "phone"); cards || phones {
 		found = append(found, findNumbers(text, cards, phones)...)
@@ -73,25 +74,30 @@ func (m *Masker) fingerprint() string {
 var personal = sync.OnceValue(func() (p struct{ mailbox, domain, card, phone *regexp.Regexp }) {
 	p.mailbox = regexp.MustCompile(`(?:\\[nrt])?([\pL\pN_%+-][\pL\pN._%+'-]*)$`)
 	p.domain = regexp.MustCompile(`^(?:[\pL\pN-]+\.)+\pL{2,}`)
-	p.card = regexp.MustCompile(`^(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ .-]\d{4}){3}|3\d{3}[ .-]\d{6}[ .-]\d{4,5})\b`)
-	p.phone = regexp.MustCompile(`^(?:\+\d(?:[ .()-]{0,2}\d){7,14}|(?:1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|[2-9]\d{9}|\(?0[1-9](?:\)?[ -]?\d){8,10}|0[1-9](?:\.\d\d){4})\b`)
+	// Pages and documents keep a number on one line with spaces that do not break.
+	anySpace := strings.NewReplacer("[ ", `[\p{Zs}`)
+	p.card = regexp.MustCompile(anySpace.Replace(`^(?:[2-6]\d{12,18}|[2-6]\d{3}(?:[ .-]\d{4}){3}|3\d{3}[ .-]\d{6}[ .-]\d{4,5})\b`))
+	p.phone = regexp.MustCompile(anySpace.Replace(`^(?:\+\d(?:[ .()-]{0,2}\d){7,14}|(?:1[ .-]?)?(?:\(\d{3}\)[ ]?|\d{3}[ .-])\d{3}[ .-]\d{4}|[2-9]\d{9}|\(?0[1-9](?:\)?[ -]?\d){8,10}|0[1-9](?:\.\d\d){4})\b`))
 	return p
 })
 
-func findEmails(text string) []stretch {
+// findEmails finds addresses by their at sign, in one of its spellings.
+func findEmails(text, sign string) []stretch {
 	var found []stretch
 	for start := 0; ; {
-		next := strings.IndexByte(text[start:], '@')
+		next := strings.Index(text[start:], sign)
 		if next < 0 {
 			return found
 		}
 		at := start + next
 		start = max(start, at-128)
 		mailbox := personal().mailbox.FindStringSubmatchIndex(text[start:at])
-		if domain := personal().domain.FindString(text[at+1 : min(at+256, len(text))]); mailbox != nil && domain != "" {
-			found = append(found, stretch{start + mailbox[2], at + 1 + len(domain), "[masked email]"})
+		after := at + len(sign)
+		domain := personal().domain.FindString(text[after:min(at+256, len(text))])
+		if mailbox != nil && domain != "" {
+			found = append(found, stretch{start + mailbox[2], after + len(domain), "[masked email]"})
 		}
-		start = at + 1
+		start = after
 	}
 }
 
@@ -102,7 +108,7 @@ func findNumbers(text string, cards, phones bool) []stretch {
 		if c := text[i]; !isDigit(c) && c != '+' && c != '(' || continuesWord(text[:i]) {
 			continue
 		}
-		ahead := text[i:min(i+40, len(text))]
+		ahead := text[i:min(i+64, len(text))]
 		if card := personal().card.FindString(ahead); cards && card != "" && passesLuhn(card) {
 			found = append(found, stretch{i, i + len(card), "[masked card]"})
 		} else if phone := personal().phone.FindString(ahead); phones && phone != "" && !isDated(ahead) {
