@@ -110,8 +110,13 @@ type Traits struct {
 	LocksTables bool
 	// Metered is true where every statement keeps a billed warehouse awake.
 	Metered bool
+	// Sessionless is true where a pooler may swap a connection between two transactions, or the
+	// server close it. No setting or temporary table can then outlast a transaction.
+	Sessionless bool
 	// Begin starts a transaction, if plain BEGIN is not enough.
 	Begin string
+	// BeginRead starts a transaction for one query, where a query needs settings.
+	BeginRead string
 	// ForScans tunes a transaction for the large joins and sorts of a monitor's statements.
 	ForScans string
 	// Analyze goes before a new table's name, where a planner must be told to look at it.

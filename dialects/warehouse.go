@@ -1,10 +1,12 @@
 package dialects
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
 	"iter"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 )
@@ -25,6 +27,10 @@ type Warehouse interface {
 	Tag(ctx context.Context, monitor, runID string) context.Context
 	// Conflicted tells whether a transaction lost to another and can be tried again.
 	Conflicted(err error) bool
+	// Classify gives a statement's error its kind, such as ErrBadValue, if it has one.
+	Classify(err error) error
+	// StatementTimeout is how long to wait for one statement.
+	StatementTimeout() time.Duration
 	// ReadOnly runs a user's statement, and refuses one that would write.
 	ReadOnly(ctx context.Context, statement string, read func(*sql.Rows) error) error
 	Close() error
@@ -51,4 +57,14 @@ type Options struct {
 	Dir string
 	// Waiting is told why a connection is taking long.
 	Waiting func(reason string)
+	// Timeout is how long to wait for one statement; 0 is the default.
+	Timeout time.Duration
+	// CreateNothing makes a database that does not exist read as an empty one, where Open would create it.
+	CreateNothing bool
 }
+
+// defaultTimeout leaves room for the scan of a large backfill on a small warehouse.
+const defaultTimeout = time.Hour
+
+// StatementTimeout is Timeout, or the default.
+func (o Options) StatementTimeout() time.Duration { return cmp.Or(o.Timeout, defaultTimeout) }

@@ -35,6 +35,8 @@ type Warehouse struct {
 	Schema string `toml:"schema"`
 	// Retention is how long verdicts and scores are kept; nil is for ever.
 	Retention *Duration `toml:"retention"`
+	// StatementTimeout is how long to wait for one statement; nil is the default.
+	StatementTimeout *Duration `toml:"statement_timeout"`
 }
 
 // ParseSettings reads assay.toml, which may be empty, under an environment,
@@ -93,6 +95,9 @@ func (s *Settings) validate(at Place) {
 	}
 	if s.Warehouse.Retention != nil && s.Warehouse.Retention.Duration < shortestRetention {
 		in.Key("warehouse").Key("retention").Errorf(`must be at least "7d"`)
+	}
+	if s.Warehouse.StatementTimeout != nil && s.Warehouse.StatementTimeout.Duration < time.Second {
+		in.Key("warehouse").Key("statement_timeout").Errorf(`must be at least "1s"`)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
 		s.Agents[name].Name = name

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/store"
@@ -21,6 +22,10 @@ func Compile(ctx context.Context, p *project.Project, m *project.Monitor, d dial
 	if err != nil {
 		return nil, err
 	}
+	return compileOver(ctx, p, m, agent, d, conn, further)
+}
+
+func compileOver(ctx context.Context, p *project.Project, m *project.Monitor, agent *monitors.Agent, d dialects.Dialect, conn compile.Connection, further []string) (*compile.Query, error) {
 	source, err := compile.NewSource(d, p.Settings.Warehouse.Schema, agent)
 	if err == nil && conn != nil {
 		err = source.Bind(ctx, conn)
@@ -41,7 +46,16 @@ func Compile(ctx context.Context, p *project.Project, m *project.Monitor, d dial
 }
 
 func (r *Runner) compile(ctx context.Context, s *store.Store, m *project.Monitor, further []string) (*compile.Query, error) {
-	return Compile(ctx, r.Project, m, s.Warehouse, s, further)
+	agent, err := r.Project.Settings.Agent(m.Agent)
+	if err != nil {
+		return nil, err
+	}
+	if standIn := s.StandIn("spans"); standIn != "" && agent.Loaded() { // in a dry run on a new database
+		inPlace := *agent
+		inPlace.Query = monitors.SQL{s.Name(): "select * from (" + standIn + ") spans where agent = " + s.String(agent.Name)}
+		agent = &inPlace
+	}
+	return compileOver(ctx, r.Project, m, agent, s.Warehouse, s, further)
 }
 
 // Script writes the statements that a run sends for some buckets, ready to paste.

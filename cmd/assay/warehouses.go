@@ -27,14 +27,24 @@ var warehouseDrivers = map[string]warehouseDriver{
 
 // connect opens the project's warehouse, and changes nothing in it.
 func (a *app) connect(ctx context.Context, p *project.Project) (dialects.Warehouse, error) {
+	return a.connectWith(ctx, p, dialects.Options{})
+}
+
+// connectWith adds the project's settings to options.
+func (a *app) connectWith(ctx context.Context, p *project.Project, options dialects.Options) (dialects.Warehouse, error) {
 	url, dialect, err := p.Warehouse()
 	if err != nil {
 		return nil, err
 	}
-	return warehouseDrivers[dialect].open(ctx, dialects.Options{
-		URL: url, Schema: p.Settings.Warehouse.Schema, Dir: p.Dir,
-		Waiting: func(reason string) { a.logf("%s", reason) },
-	})
+	settings := p.Settings.Warehouse
+	options.URL = url
+	options.Schema = settings.Schema
+	options.Dir = p.Dir
+	options.Waiting = func(reason string) { a.logf("%s", reason) }
+	if settings.StatementTimeout != nil {
+		options.Timeout = settings.StatementTimeout.Duration
+	}
+	return warehouseDrivers[dialect].open(ctx, options)
 }
 
 // openStore connects, and brings Assay's schema up to date. Close the store after use.
@@ -57,4 +67,18 @@ func (a *app) withStore(ctx context.Context, p *project.Project, use func(*store
 		return err
 	}
 	return errors.Join(use(s), s.Close())
+}
+
+// withUnchangedStore lends a store that creates, migrates and writes nothing.
+func (a *app) withUnchangedStore(ctx context.Context, p *project.Project, use func(*store.Store) error) error {
+	warehouse, err := a.connectWith(ctx, p, dialects.Options{CreateNothing: true})
+	if err != nil {
+		return err
+	}
+	withModel := func(use func(*store.Store) error) error { return a.withStore(ctx, onWarehouse(p, duckdb.Memory), use) }
+	s, err := store.OpenUnchanged(ctx, warehouse, p.Settings.Warehouse.Schema, withModel)
+	if err == nil {
+		err = use(s)
+	}
+	return errors.Join(err, warehouse.Close())
 }

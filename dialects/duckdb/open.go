@@ -4,8 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -39,8 +42,13 @@ func Open(ctx context.Context, options dialects.Options) (dialects.Warehouse, er
 	if catalog, _, _ := strings.Cut(filepath.Base(file), "."); strings.EqualFold(catalog, options.Schema) {
 		return nil, fmt.Errorf("DuckDB cannot tell the file %s from the schema %s; rename the file, as in warehouse.duckdb", filepath.Base(file), options.Schema)
 	}
+	if options.CreateNothing && isAbsent(file) {
+		file = inMemory
+	}
+	opening, cancel := context.WithTimeout(ctx, options.StatementTimeout())
+	defer cancel()
 	session := "set TimeZone = 'UTC'; set file_search_path = " + Dialect{}.String(options.Dir)
-	shared, err := share(ctx, file, func() (*duckdb.Connector, error) {
+	shared, err := share(opening, file, func() (*duckdb.Connector, error) {
 		return duckdb.NewConnector(file+"?"+settings.Encode(), func(conn driver.ExecerContext) error {
 			_, err := conn.ExecContext(context.WithoutCancel(ctx), session, nil)
 			return err
@@ -49,5 +57,10 @@ func Open(ctx context.Context, options dialects.Options) (dialects.Warehouse, er
 	if err != nil {
 		return nil, err
 	}
-	return &warehouse{Dialect{options.Schema}, sqlx.NewDb(sql.OpenDB(shared), "duckdb")}, nil
+	return &warehouse{Dialect{options.Schema}, sqlx.NewDb(sql.OpenDB(shared), "duckdb"), options.StatementTimeout()}, nil
+}
+
+func isAbsent(file string) bool {
+	_, err := os.Stat(file)
+	return errors.Is(err, fs.ErrNotExist)
 }

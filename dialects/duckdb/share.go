@@ -6,12 +6,15 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/assay/assay/dialects"
 )
 
 const (
@@ -61,7 +64,18 @@ func (f *sharedFile) requested() bool {
 	return err == nil && time.Since(marker.ModTime()).Abs() < patience
 }
 
-var lockHolder = regexp.MustCompile(`Conflicting lock is held in (.*?\(PID \d+\))?`)
+// lockHolder finds the process, and within that its program, where DuckDB can tell.
+var lockHolder = regexp.MustCompile(`Conflicting lock is held in ((.*?) ?\(PID \d+\))?`)
+
+// otherProgramWait bounds the wait for a program that is not Assay. It will not hand
+// the file over, whereas Assay does as soon as its work in hand is done.
+var otherProgramWait = time.Minute
+
+func isOtherProgram(program string) bool {
+	own, _ := os.Executable()
+	// A binary that was upgraded while it ran has " (deleted)" after its name.
+	return program != "" && !strings.HasPrefix(filepath.Base(program), filepath.Base(own))
+}
 
 // acquire opens the file unless it is open, and waits while another process holds it.
 func (f *sharedFile) acquire(ctx context.Context) error {
@@ -106,6 +120,10 @@ func (f *sharedFile) queue(ctx context.Context) (*duckdb.Connector, error) {
 		holder := lockHolder.FindStringSubmatch(err.Error())
 		if holder == nil {
 			return nil, err
+		}
+		if isOtherProgram(holder[2]) && time.Since(start) > otherProgramWait {
+			locked := fmt.Errorf("%s has held it for %s; close it there, since DuckDB admits one program to a file", holder[1], otherProgramWait)
+			return nil, dialects.OfKind(dialects.ErrStalled, locked)
 		}
 		// Where the marker cannot be written, this only waits for the holder to finish.
 		asked = os.WriteFile(f.marker(), fmt.Appendln(nil, os.Getpid()), 0o666) == nil

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/jmoiron/sqlx"
@@ -14,17 +15,37 @@ import (
 
 type warehouse struct {
 	Dialect
-	db *sqlx.DB
+	db      *sqlx.DB
+	timeout time.Duration
 }
 
 func (w *warehouse) DB() *sqlx.DB { return w.db }
 func (w *warehouse) Close() error { return w.db.Close() }
+
+func (w *warehouse) StatementTimeout() time.Duration { return w.timeout }
 
 func (*warehouse) Tag(ctx context.Context, _, _ string) context.Context { return ctx }
 
 func (*warehouse) Conflicted(err error) bool {
 	failure, ok := errors.AsType[*duckdb.Error](err)
 	return ok && failure.Type == duckdb.ErrorTypeTransaction && strings.Contains(strings.ToLower(failure.Msg), "conflict")
+}
+
+func (*warehouse) Classify(err error) error {
+	failure, ok := errors.AsType[*duckdb.Error](err)
+	if !ok {
+		return err
+	}
+	switch failure.Type {
+	case duckdb.ErrorTypeConversion, duckdb.ErrorTypeOutOfRange, duckdb.ErrorTypeInvalidInput, duckdb.ErrorTypeDivideByZero, duckdb.ErrorTypeDecimal:
+		return dialects.OfKind(dialects.ErrBadValue, err)
+	case duckdb.ErrorTypeCatalog:
+		if strings.Contains(failure.Msg, "Table with name") {
+			return dialects.OfKind(dialects.ErrNoTable, err)
+		}
+	default:
+	}
+	return err
 }
 
 func (*warehouse) TypeOf(column *sql.ColumnType) dialects.Type {

@@ -31,14 +31,25 @@ var patterns = dialects.PatternFlavor{
 
 func (Dialect) Name() string { return "postgres" }
 
+// Settings last for one transaction, since behind a pooler a session is shared with other clients.
+const (
+	// Compiling a plan with long expressions can take far longer than running it.
+	withoutJIT = "set local jit = off"
+	// A query waits only for a lock such as ALTER TABLE takes. A write has no such limit, since it may
+	// wait its turn behind a long load. A limit that the user has set stays.
+	limitLockWait = "select set_config('lock_timeout', '20s', true) where current_setting('lock_timeout') = '0'"
+)
+
 func (Dialect) Traits() dialects.Traits {
 	return dialects.Traits{
-		TransactionalDDL: true, Analyze: "analyze", Fence: "offset 0",
+		TransactionalDDL: true, Sessionless: true, Analyze: "analyze", Fence: "offset 0",
 		// The planner takes new rows, and joins on several keys, for one row. A nested loop over them is quadratic.
 		// A merge join may read all of history, through an index on the trace's id.
-		ForScans: "set local enable_nestloop = off; set local enable_mergejoin = off; set local work_mem = '64MB'",
+		ForScans: "set local enable_nestloop = off; set local enable_mergejoin = off; set local work_mem = '64MB'; " + withoutJIT + "; " + limitLockWait,
 		// A runner that freezes must not keep its locks.
-		Begin: "begin; set local idle_in_transaction_session_timeout = '2min'",
+		Begin: "begin; set local idle_in_transaction_session_timeout = '2min'; " + withoutJIT,
+		// The rows may be going to a slow reader, such as a pager.
+		BeginRead: "begin; set local idle_in_transaction_session_timeout = '1h'; " + withoutJIT + "; " + limitLockWait,
 	}
 }
 

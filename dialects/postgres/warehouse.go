@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/jmoiron/sqlx"
 
@@ -21,7 +20,8 @@ const connectTimeout = 15 * time.Second
 
 type warehouse struct {
 	Dialect
-	db *sqlx.DB
+	db      *sqlx.DB
+	timeout time.Duration
 }
 
 // Open connects to the server that a postgres:// URL names.
@@ -41,43 +41,21 @@ func Open(ctx context.Context, options dialects.Options) (dialects.Warehouse, er
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
-	// Compiling a plan with long expressions can take far longer than running it.
-	// A pooler would refuse this as a parameter of the connection.
-	withoutJIT := stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, "set jit = off")
-		return err
-	})
-	db := sqlx.NewDb(stdlib.OpenDB(*config, withoutJIT), "pgx")
+	db := sqlx.NewDb(stdlib.OpenDB(*config), "pgx")
 	db.SetMaxIdleConns(8)
 	db.SetConnMaxIdleTime(time.Minute)
 	if err := db.PingContext(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("connect to Postgres: %w", err), db.Close())
 	}
-	return &warehouse{Dialect{options.Schema}, db}, nil
+	return &warehouse{Dialect{options.Schema}, db, options.StatementTimeout()}, nil
 }
 
 func (w *warehouse) DB() *sqlx.DB { return w.db }
 func (w *warehouse) Close() error { return w.db.Close() }
 
+func (w *warehouse) StatementTimeout() time.Duration { return w.timeout }
+
 func (*warehouse) Tag(ctx context.Context, _, _ string) context.Context { return ctx }
-
-// Error codes, from the manual's appendix A.
-const (
-	readOnlyTransaction  = "25006"
-	serializationFailure = "40001"
-	deadlockDetected     = "40P01"
-)
-
-func code(err error) string {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return failure.Code
-	}
-	return ""
-}
-
-func (*warehouse) Conflicted(err error) bool {
-	return code(err) == serializationFailure || code(err) == deadlockDetected
-}
 
 func (*warehouse) TypeOf(column *sql.ColumnType) dialects.Type {
 	switch column.DatabaseTypeName() {

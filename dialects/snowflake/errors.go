@@ -8,6 +8,7 @@ import (
 
 	"github.com/snowflakedb/gosnowflake/v2"
 
+	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/prose"
 )
 
@@ -15,6 +16,7 @@ import (
 const (
 	noWarehouse            = 606
 	lockTimeout            = 625
+	statementTimeout       = 630
 	missingObject          = 2003
 	unknownFunction        = 2140
 	insufficientPrivileges = 3001
@@ -37,6 +39,24 @@ func code(err error) int {
 		return failure.Number
 	}
 	return 0
+}
+
+// dataExceptionClass begins the SQLSTATE of a failed cast or a division by zero.
+const dataExceptionClass = "22"
+
+func (*warehouse) Classify(err error) error {
+	failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err)
+	switch {
+	case !ok, failure.Number == noCurrentDatabase, failure.Number == noCurrentSchema: // which have that class too
+		return err
+	case failure.Number == missingObject:
+		return dialects.OfKind(dialects.ErrNoTable, err)
+	case failure.Number == lockTimeout, failure.Number == statementTimeout:
+		return dialects.OfKind(dialects.ErrStalled, err)
+	case strings.HasPrefix(failure.SQLState, dataExceptionClass):
+		return dialects.OfKind(dialects.ErrBadValue, err)
+	}
+	return err
 }
 
 // advised is one of the server's errors on one line, with what to do about it.

@@ -23,7 +23,8 @@ const idleSession = 5 * time.Minute
 
 type warehouse struct {
 	Dialect
-	db *sqlx.DB
+	db      *sqlx.DB
+	timeout time.Duration
 }
 
 // quietDriver must run before the first connection, at which the driver would
@@ -55,11 +56,13 @@ func Open(ctx context.Context, options dialects.Options) (dialects.Warehouse, er
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &warehouse{dialect, db}, first.Close()
+	return &warehouse{dialect, db, options.StatementTimeout()}, first.Close()
 }
 
 func (w *warehouse) DB() *sqlx.DB { return w.db }
 func (w *warehouse) Close() error { return w.db.Close() }
+
+func (w *warehouse) StatementTimeout() time.Duration { return w.timeout }
 
 func (*warehouse) Tag(ctx context.Context, monitor, runID string) context.Context {
 	return gosnowflake.WithQueryTag(ctx, queryTag(monitor, runID))

@@ -1,9 +1,6 @@
 package store
 
-import (
-	"context"
-	"fmt"
-)
+import "context"
 
 // TryWrites sends each kind of write that a run or a load needs, changing nothing.
 func (s *Store) TryWrites(ctx context.Context) error {
@@ -17,12 +14,5 @@ func (s *Store) TryWrites(ctx context.Context) error {
 	if _, err := s.exec(ctx, "try update", nil); err != nil {
 		return err
 	}
-	return s.Pinned(ctx, func(s *Store) error {
-		const temporary = "assay_trial"
-		if _, err := s.exec(ctx, "create staged spans", temporary); err != nil {
-			return fmt.Errorf("make a temporary table: %w", err)
-		}
-		_, err := s.exec(ctx, "drop staged spans", temporary)
-		return err
-	})
+	return s.withTemporaryTable(ctx, "create staged spans", "assay_trial", func(*Store) error { return nil })
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 )
 
@@ -28,14 +27,7 @@ const stagedLabels = "assay_staged_labels"
 // SaveLabels stores all the labels or none. Each replaces the one that its
 // labeler gave the same unit before; no two of them may share that key.
 func (s *Store) SaveLabels(ctx context.Context, labels []Label) error {
-	return s.Pinned(ctx, func(s *Store) (err error) {
-		if _, err := s.exec(ctx, "stage labels", stagedLabels); err != nil {
-			return err
-		}
-		defer func() {
-			_, dropErr := s.exec(context.WithoutCancel(ctx), "drop staged labels", stagedLabels)
-			err = errors.Join(err, dropErr)
-		}()
+	return s.withTemporaryTable(ctx, "stage labels", stagedLabels, func(s *Store) error {
 		temporary := *s
 		temporary.Schema = ""
 		if err := appendRows(ctx, &temporary, stagedLabels, labels); err != nil {

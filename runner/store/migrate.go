@@ -2,21 +2,26 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/sql"
 )
 
 // migrate costs one statement when there is nothing to do.
 func (s *Store) migrate(ctx context.Context) error {
-	// An error here most likely means a new schema; any other will come up again below.
-	if applied, err := selectAll[int](ctx, s, "applied migrations", nil); err == nil {
-		if missing, err := missingMigrations(applied); err != nil || len(missing) == 0 {
-			return err
-		}
+	applied, err := selectAll[int](ctx, s, "applied migrations", nil)
+	if errors.Is(err, dialects.ErrStalled) {
+		return err
+	}
+	// Any other error most likely means a new schema, and otherwise will come up again below.
+	missing, err := missingMigrations(applied)
+	if err != nil || len(missing) == 0 {
+		return err
 	}
 	if !s.Traits().TransactionalDDL {
 		return s.Pinned(ctx, func(s *Store) error { return s.applyMigrations(ctx) })

@@ -89,7 +89,7 @@ func appendStream[Row any](ctx context.Context, s *Store, name string, rows iter
 			}
 		}
 	}
-	return s.Pinned(ctx, func(s *Store) error {
+	return s.onOneConnection(ctx, func(s *Store) error {
 		if err := s.Append(ctx, s.pinned.Conn, table, values); err != nil {
 			return fmt.Errorf("write %s: %w", name, err)
 		}

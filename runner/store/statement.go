@@ -2,8 +2,10 @@ package store
 
 import (
 	"context"
-	"errors"
+	"database/sql"
+	"database/sql/driver"
 	"fmt"
+	"iter"
 
 	"github.com/jmoiron/sqlx"
 
@@ -24,8 +26,16 @@ func (s *Store) connection() connection {
 
 // Exec sends a statement as it is.
 func (s *Store) Exec(ctx context.Context, statement string) error {
-	_, err := s.connection().ExecContext(ctx, statement)
+	_, err := s.send(ctx, statement)
 	return err
+}
+
+func (s *Store) send(ctx context.Context, statement string) (result sql.Result, err error) {
+	err = s.withDeadline(ctx, func(ctx context.Context, _ deadline) error {
+		result, err = s.connection().ExecContext(ctx, statement)
+		return err
+	})
+	return result, err
 }
 
 // ExecAll sends statements in turn, up to the first that fails.
@@ -38,45 +48,91 @@ func (s *Store) ExecAll(ctx context.Context, statements []string) error {
 	return nil
 }
 
+// read is the one way in which a query is sent.
+func (s *Store) read(ctx context.Context, send func(context.Context, connection, deadline) error) error {
+	work := func(s *Store) error {
+		return s.withDeadline(ctx, func(ctx context.Context, d deadline) error { return send(ctx, s.connection(), d) })
+	}
+	begin := s.Traits().BeginRead
+	if begin == "" || s.inTransaction {
+		return work(s)
+	}
+	return s.transactFrom(ctx, begin, work)
+}
+
 // Each sends a query as it is, and calls read at each row.
 func (s *Store) Each(ctx context.Context, query string, read func(*sqlx.Rows) error) error {
-	rows, err := s.connection().QueryxContext(ctx, query)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := read(rows); err != nil {
+	return s.read(ctx, func(ctx context.Context, conn connection, d deadline) error {
+		rows, err := conn.QueryxContext(ctx, query)
+		if err != nil {
 			return err
 		}
-	}
-	return rows.Err()
+		defer rows.Close()
+		for rows.Next() {
+			d.pause()
+			err := read(rows)
+			d.restart()
+			if err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
 }
 
 // Describe sends a query as it is, and returns the columns of its result.
 func (s *Store) Describe(ctx context.Context, query string) ([]dialects.Column, error) {
-	rows, err := s.connection().QueryContext(ctx, query)
-	if err != nil {
-		return nil, err
+	var columns []dialects.Column
+	err := s.read(ctx, func(ctx context.Context, conn connection, _ deadline) error {
+		rows, err := conn.QueryContext(ctx, query)
+		if err != nil {
+			return err
+		}
+		defer rows.Close()
+		types, err := rows.ColumnTypes()
+		if err != nil {
+			return err
+		}
+		for _, column := range types {
+			columns = append(columns, dialects.Column{Name: column.Name(), Type: s.TypeOf(column)})
+		}
+		for rows.Next() { // some errors come only with the rows
+		}
+		return rows.Err()
+	})
+	return columns, err
+}
+
+// Append is the warehouse's own, with a deadline.
+func (s *Store) Append(ctx context.Context, conn *sql.Conn, table dialects.Table, rows iter.Seq2[[]driver.Value, error]) error {
+	if s.unchanged != nil {
+		return errUnchanged
 	}
-	defer rows.Close()
-	types, err := rows.ColumnTypes()
-	columns := make([]dialects.Column, len(types))
-	for i, column := range types {
-		columns[i] = dialects.Column{Name: column.Name(), Type: s.TypeOf(column)}
-	}
-	for rows.Next() { // some errors come only with the rows
-	}
-	return columns, errors.Join(err, rows.Err())
+	return s.withDeadline(ctx, func(ctx context.Context, d deadline) error {
+		return s.Warehouse.Append(ctx, conn, table, func(yield func([]driver.Value, error) bool) {
+			d.pause()
+			defer d.restart()
+			for row, err := range rows {
+				d.restart()
+				if !yield(row, err) {
+					return
+				}
+				d.pause()
+			}
+		})
+	})
 }
 
 // exec sends a template of sql/store, and returns how many rows it changed.
 func (s *Store) exec(ctx context.Context, template string, data any) (int64, error) {
+	if s.unchanged != nil {
+		return 0, fmt.Errorf("%s: %w", template, errUnchanged)
+	}
 	statement, err := s.templates.Render(template, data)
 	if err != nil {
 		return 0, err
 	}
-	result, err := s.connection().ExecContext(ctx, statement)
+	result, err := s.send(ctx, statement)
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", template, err)
 	}
@@ -91,7 +147,10 @@ func selectAll[Row any](ctx context.Context, s *Store, template string, data any
 		return nil, err
 	}
 	rows := []Row{}
-	if err := sqlx.SelectContext(ctx, s.connection(), &rows, query); err != nil {
+	err = s.read(ctx, func(ctx context.Context, conn connection, _ deadline) error {
+		return sqlx.SelectContext(ctx, conn, &rows, query)
+	})
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", template, err)
 	}
 	inUTC(rows)

@@ -22,10 +22,16 @@ type Store struct {
 	dialects.Warehouse
 	Schema string
 
-	templates     *sql.Templates
+	templates     renderer
 	turns         *sync.Mutex
 	pinned        *sqlx.Conn
 	inTransaction bool
+	unchanged     *unchangedSchema // nil unless the store is from OpenUnchanged
+}
+
+// renderer writes the templates of sql/store.
+type renderer interface {
+	Render(template string, data any) (string, error)
 }
 
 // Open brings the schema up to date, creating it if need be.
@@ -42,9 +48,17 @@ func Attach(warehouse dialects.Warehouse, schema string) *Store {
 	return &Store{Warehouse: warehouse, Schema: schema, turns: &sync.Mutex{}, templates: sql.Load("store", warehouse, schema)}
 }
 
-// Pinned calls use with a store that sends every statement down one
-// connection. On Snowflake, only that connection is sure to see what it wrote.
+// Pinned calls use with a store that sends every statement down one connection. On Snowflake,
+// only that connection is sure to see what it wrote. Where a connection may not outlast a
+// transaction, none is held, and so none sits idle while use does other work.
 func (s *Store) Pinned(ctx context.Context, use func(*Store) error) error {
+	if s.Traits().Sessionless {
+		return use(s)
+	}
+	return s.onOneConnection(ctx, use)
+}
+
+func (s *Store) onOneConnection(ctx context.Context, use func(*Store) error) error {
 	if s.pinned != nil {
 		return use(s)
 	}
@@ -60,7 +74,10 @@ func (s *Store) Pinned(ctx context.Context, use func(*Store) error) error {
 
 // Unpinned returns a store that is safe to use beside a pinned one.
 func (s *Store) Unpinned() *Store {
-	return &Store{Warehouse: s.Warehouse, Schema: s.Schema, turns: s.turns, templates: s.templates}
+	unpinned := *s
+	unpinned.pinned = nil
+	unpinned.inTransaction = false
+	return &unpinned
 }
 
 const conflictTries = 12
@@ -87,20 +104,51 @@ func (s *Store) Transact(ctx context.Context, work func(tx *Store) error) error 
 }
 
 func (s *Store) transactOnce(ctx context.Context, work func(tx *Store) error) error {
-	tx := *s
-	tx.inTransaction = true
-	err := s.Exec(ctx, cmp.Or(s.Traits().Begin, "begin"))
-	if err == nil {
-		err = work(&tx)
+	return s.transactFrom(ctx, cmp.Or(s.Traits().Begin, "begin"), work)
+}
+
+// transactFrom runs work in the transaction that the statement begin starts.
+func (s *Store) transactFrom(ctx context.Context, begin string, work func(tx *Store) error) error {
+	return s.onOneConnection(ctx, func(s *Store) error {
+		tx := *s
+		tx.inTransaction = true
+		err := s.Exec(ctx, begin)
+		if err == nil && s.unchanged != nil && s.unchanged.absent && s.Traits().TransactionalDDL {
+			err = s.ExecAll(ctx, s.Prepare()) // a query may need the schema's functions, which last until the rollback
+		}
+		if err == nil {
+			err = work(&tx)
+		}
+		// With a context that has ended, a driver would send neither, and leave the transaction open.
+		ending := context.WithoutCancel(ctx)
+		if err == nil && s.unchanged == nil {
+			return s.Exec(ending, "commit")
+		}
+		if s.Exec(ending, "rollback") != nil {
+			// A connection in an unknown state must not go back to the pool.
+			_ = s.pinned.Raw(func(any) error { return driver.ErrBadConn })
+		}
+		return err
+	})
+}
+
+// withTemporaryTable calls use while the table exists that the template create makes.
+func (s *Store) withTemporaryTable(ctx context.Context, create, table string, use func(*Store) error) error {
+	work := func(s *Store) error {
+		if _, err := s.exec(ctx, create, table); err != nil {
+			return fmt.Errorf("make a temporary table: %w", err)
+		}
+		err := use(s)
+		if err != nil && s.inTransaction {
+			return err // the rollback drops it
+		}
+		_, dropErr := s.exec(context.WithoutCancel(ctx), "drop temporary table", table)
+		return errors.Join(err, dropErr)
 	}
-	if err == nil {
-		return s.Exec(context.WithoutCancel(ctx), "commit") // or a driver would not send it, and leave the transaction open
+	if s.Traits().Sessionless {
+		return s.Transact(ctx, work)
 	}
-	if s.Exec(context.WithoutCancel(ctx), "rollback") != nil {
-		// A connection in an unknown state must not go back to the pool.
-		_ = s.pinned.Raw(func(any) error { return driver.ErrBadConn })
-	}
-	return err
+	return s.Pinned(ctx, work)
 }
 
 // Exclusively is Transact, one runner at a time. It stands in for unique keys,

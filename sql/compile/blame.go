@@ -2,17 +2,22 @@ package compile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/monitors"
 )
 
 // Blame finds the expression that made one of the batch's statements fail, by
 // trying each alone. It returns cause as it is if all of them work.
 func (b *Batch) Blame(ctx context.Context, conn Connection, cause error) error {
+	if errors.Is(cause, dialects.ErrStalled) {
+		return cause // each try would wait as long, and the first expression would get the blame
+	}
 	q := b.query
 	try := func(query string) error { return conn.Each(ctx, query, func(*sqlx.Rows) error { return nil }) }
 	if reachable := try("select 1") == nil; !reachable {

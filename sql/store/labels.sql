@@ -4,8 +4,6 @@
 create temporary table {{.}} as select * from {{table "labels"}} where 1 = 0
 {{end}}
 
-{{define "drop staged labels"}}drop table if exists {{.}}{{end}}
-
 {{define "delete relabelled"}}
 delete from {{table "labels"}} using {{.}} as staged
 where labels.monitor = staged.monitor and labels.evaluator = staged.evaluator

@@ -162,4 +162,10 @@ def refusal(error):
         return Refusal(2003, f"SQL compilation error:\nObject '{missing[2]}' does not exist or not authorized.")
     if missing := re.search(r'(?:Referenced column|does not have a column named) "([^"]+)"', message):
         return Refusal(904, f"SQL compilation error:\ninvalid identifier '{missing[1]}'")
+    if isinstance(error, duckdb.InterruptException):
+        return Refusal(604, "SQL execution canceled", "57014")
+    if "Division by zero" in message:
+        return Refusal(100051, "Division by zero", "22012")
+    if isinstance(error, (duckdb.DataError, duckdb.InvalidInputException)):
+        return Refusal(100038, message, "22018")
     return Refusal(100038, message)

@@ -61,7 +61,7 @@ class Handler(BaseHTTPRequestHandler):
         except UnknownAccount:
             status = 403
         except Refusal as refusal:
-            reply = {"success": False, "code": refusal.code, "message": str(refusal), "data": {"sqlState": "42000"}}
+            reply = {"success": False, "code": refusal.code, "message": str(refusal), "data": {"sqlState": refusal.state}}
         except Exception:
             reply = {"success": False, "code": "000603", "message": "A fault of the test server:\n" + traceback.format_exc(), "data": {}}
         encoded = json.dumps(reply).encode()
@@ -133,6 +133,9 @@ class Handler(BaseHTTPRequestHandler):
             rows = cortex.answer(rows, account.settings)
         return results.encode(statement.kind, columns, rows) | {"queryId": str(uuid.uuid4())}
 
+    def abort(self, _):
+        self.login().session.engine.interrupt()
+
     # What follows is for tests, and no part of Snowflake's protocol.
 
     def set_account(self, body):
@@ -166,6 +169,7 @@ ROUTES = {
     "/session/token-request": Handler.renew,
     "/session": Handler.sign_out,
     "/queries/v1/query-request": Handler.run,
+    "/queries/v1/abort-request": Handler.abort,
     "/test/set": Handler.set_account,
     "/test/expire-sessions": Handler.expire_sessions,
     "/test/end-sessions": Handler.end_sessions,

@@ -1,9 +1,10 @@
 class Refusal(Exception):
     """An error as Snowflake reports it."""
 
-    def __init__(self, code, message):
+    def __init__(self, code, message, state="42000"):
         super().__init__(message)
         self.code = f"{code:06d}"
+        self.state = state
 
 
 def not_allowed(what):
