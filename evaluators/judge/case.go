@@ -123,7 +123,7 @@ func (c *Case) vote(ask Asker, model string, repeat int) (v vote, err error) {
 	}
 	q := c.question(model, repeat)
 	q.Read = func(reply Reply) (err error) {
-		v.opinion, err = c.judge.read(reply)
+		v.opinion, err = c.judge.read(reply, q.Prompt)
 		return err
 	}
 	v.Answer, err = ask(q)

@@ -40,14 +40,14 @@ func (j *Judge) decisionFormat() string {
 
 // readDecision weighs each level by its probability. A model that reports none
 // is taken at its word.
-func (j *Judge) readDecision(reply Reply) (opinion, error) {
+func (j *Judge) readDecision(reply Reply, prompt string) (opinion, error) {
 	levels, tokens := j.scale.Levels(), j.scale.tokens()
 	if j.mayAbstain() {
 		tokens = append(tokens, notApplicableToken)
 	}
-	said := strings.ToUpper(strings.Trim(withoutThinking(reply.Text), decoration))
+	said := strings.ToUpper(strings.Trim(finalAnswer(reply.Text, prompt), decoration))
 	if !slices.Contains(tokens, said) {
-		return j.readText(reply)
+		return j.readText(reply, prompt)
 	}
 	chances, total := make([]float64, len(tokens)), 0.0
 	for token, chance := range reply.Chances {

@@ -100,7 +100,7 @@ func (in *inspection) run(ask Asker, model string, repeat int) (v vote, err erro
 			q.Temperature = repeatTemperature
 		}
 		q.Read = func(reply Reply) (err error) {
-			v.opinion, err = in.judge.read(reply)
+			v.opinion, err = in.judge.read(reply, q.Prompt)
 			return err
 		}
 		if v.Answer, err = ask(q); err != nil || v.Failure != nil {

@@ -46,7 +46,7 @@ func (e *Engine) Ask(ctx context.Context, job Job, q Question, into any) (Tally,
 		answer, err = (&asker{session: s, dossier: d, evaluator: q.Purpose, begun: func() {}}).ask(&judge.Question{
 			Model:   q.Model,
 			Request: judge.Request{Instructions: instructions, Prompt: q.Prompt, Schema: q.Schema, MaxTokens: q.MaxTokens, Temperature: q.Temperature},
-			Read:    func(reply judge.Reply) error { return decode(reply, q.Schema, into) },
+			Read:    func(reply judge.Reply) error { return decode(reply, q, into) },
 		})
 	}
 	if s.fail(err); answer.Failure != nil && err == nil {
@@ -55,17 +55,17 @@ func (e *Engine) Ask(ctx context.Context, job Job, q Question, into any) (Tally,
 	return s.end()
 }
 
-func decode(reply judge.Reply, schema *judge.Schema, into any) error {
-	objects := judge.Objects(reply.Text)
-	if len(objects) == 0 || reply.Stop == judge.CutOff {
+func decode(reply judge.Reply, q Question, into any) error {
+	text, found := judge.ReplyObject(reply.Text, q.Prompt)
+	if !found || reply.Stop == judge.CutOff {
 		return judge.ErrNoVerdict
 	}
-	object := []byte(objects[len(objects)-1])
+	object := []byte(text)
 	var keys map[string]json.RawMessage
 	if err := json.Unmarshal(object, &keys); err != nil {
 		return err
 	}
-	for _, property := range schema.Properties {
+	for _, property := range q.Schema.Properties {
 		if keys[property.Name] == nil {
 			return fmt.Errorf("the reply lacks %q", property.Name)
 		}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/monitors/trace/rawjson"
 )
 
 // hosts holds each provider's usual address, the variable with its key, and the domains that key may go to.
@@ -182,6 +183,11 @@ func (p *Provider) readCompletion(completion gjson.Result) (judge.Reply, error) 
 		for _, part := range content.Get(`#(type=="text")#.text`).Array() {
 			reply.Text += part.Str
 		}
+	}
+	// A server that looks for the end of thinking, and finds none, files the whole answer as thinking.
+	thinking := cmp.Or(choice.Get("message.reasoning_content").Str, choice.Get("message.reasoning").Str)
+	if strings.TrimSpace(reply.Text) == "" && rawjson.Parse(thinking).IsObject() {
+		reply.Text = thinking
 	}
 	switch refusal, finish := choice.Get("message.refusal").Str, choice.Get("finish_reason").Str; {
 	case refusal != "":

@@ -116,3 +116,18 @@ func TestRefusedParametersAreRemembered(t *testing.T) {
 	w.ExpectFault(judge.BadRequest, 400, `{"error":"temperature, response_format"}`)
 	w.ExpectSent(map[string]string{"response_format": ""})
 }
+
+func TestAnAnswerFiledAsThinkingIsFound(t *testing.T) {
+	w := judgetest.NewWire(t, Open, "", "provider = 'openai'\nmodel = 'm'")
+	for message, want := range map[string]string{
+		`{"content":"","reasoning_content":"{\"score\":2}"}`:       `{"score":2}`,
+		`{"content":null,"reasoning":"{\"score\":2}"}`:             `{"score":2}`,
+		`{"content":"","reasoning_content":"Maybe {\"score\":2}"}`: "",
+		`{"content":"4","reasoning_content":"{\"score\":2}"}`:      "4",
+	} {
+		reply := w.Call(false, judgetest.Response{Body: `{"choices":[{"finish_reason":"stop","message":` + message + `}]}`})
+		if reply.Text != want {
+			t.Errorf("%s gave %q", message, reply.Text)
+		}
+	}
+}
