@@ -99,10 +99,11 @@ type Stop int
 
 // The reasons to stop.
 const (
-	Finished Stop = iota
-	CutOff        // at MaxTokens
-	Refused       // by the model; Text may say why
-	Filtered      // by the provider's content filter
+	Finished    Stop = iota
+	CutOff           // at MaxTokens
+	Refused          // by the model; Text may say why
+	Filtered         // by the provider's content filter
+	Interrupted      // by an error at the provider, so that Text may be only a part
 )
 
 // Result is the outcome of one request among many.

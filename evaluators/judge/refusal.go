@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,6 +49,8 @@ func (r Refusal) Failure() *Failure {
 	message = prose.OneLine(Shorten(MaskCredentials(message), 600))
 	f := &Failure{Message: strings.TrimSuffix(fmt.Sprintf("status %d: %s", r.Status, message), ": "), RetryAfter: retryAfter(r.Header)}
 	switch {
+	case r.Status == http.StatusTooManyRequests && r.overWholeLimit():
+		f.Fault = TooLong
 	case r.Status == http.StatusTooManyRequests:
 		f.Fault = RateLimited
 	case r.Status == http.StatusRequestEntityTooLarge, r.Invalid() && r.Mentions(tooLong...):
@@ -60,6 +63,19 @@ func (r Refusal) Failure() *Failure {
 		f.Fault = Fatal
 	}
 	return f
+}
+
+var tokenLimit = regexp.MustCompile(`(?i)tokens per .*?Limit:? (\d+),.*?Requested:? ~?(\d+)`)
+
+// overWholeLimit tells whether the request alone takes more tokens than a rate limit allows, so that no wait helps.
+func (r Refusal) overWholeLimit() bool {
+	match := tokenLimit.FindStringSubmatch(r.Body)
+	if match == nil {
+		return r.Mentions("request too large")
+	}
+	limit, _ := strconv.Atoi(match[1])
+	requested, _ := strconv.Atoi(match[2])
+	return requested > limit
 }
 
 var tooLong = []string{

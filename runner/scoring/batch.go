@@ -260,7 +260,7 @@ func batchResult(row store.Verdict, result judge.Result, m *model) store.Verdict
 		row.Status, row.Message = store.VerdictDiscarded, store.Text(result.Err.Error())
 	default:
 		if row = withReply(row, result.Reply, m, batchShare); result.Reply.Stop != judge.Finished {
-			row.Status, row.Message = store.VerdictDiscarded, "the reply was cut off, refused or filtered"
+			row.Status, row.Message = store.VerdictDiscarded, "the reply was cut off, broken off, refused or filtered"
 		}
 	}
 	return row

@@ -21,7 +21,7 @@ const (
 	mostCuts        = 3
 	mostShortenings = 8
 	mostAdjustments = 8
-	// longestRefusal is how long a provider may refuse every call before the job fails.
+	// longestRefusal is how long a provider may refuse every call before a probe tells whether the unit or the model is at fault.
 	longestRefusal = 3 * time.Minute
 )
 
@@ -135,7 +135,13 @@ func (x *exchange) send() (reply judge.Reply, failure *judge.Failure, err error)
 	if err == nil {
 		return reply, nil, nil
 	}
-	return reply, judge.AsFailure(err), context.Cause(x.ctx)
+	failure = judge.AsFailure(err)
+	// No wait lets a prompt through that is larger than all the tokens of a minute.
+	allowed := failure.Limits.TokensPerMinute
+	if failure.Fault == judge.RateLimited && allowed > 0 && float64(x.tokens) > allowed {
+		failure.Fault = judge.TooLong
+	}
+	return reply, failure, context.Cause(x.ctx)
 }
 
 // review marks the row of a reply that is of no use, and tells whether to ask again.
@@ -158,6 +164,8 @@ func (x *exchange) review(reply judge.Reply, row *store.Verdict) (again bool) {
 		if again = x.cuts < mostCuts; again {
 			q.MaxTokens *= 4
 		}
+	case reply.Stop == judge.Interrupted:
+		again = x.garbled(true)
 	case reply.Stop == judge.Finished:
 		again = x.garbled(errors.Is(err, judge.ErrNoVerdict))
 		if errors.Is(err, judge.ErrNoVerdict) {
@@ -180,6 +188,8 @@ func unanswered(reply judge.Reply) error {
 		return errors.New(strings.TrimSuffix("the model refused to judge this unit: "+judge.Shorten(reply.Text, 0), ": "))
 	case judge.Filtered:
 		return errors.New("the provider's content filter withheld the reply")
+	case judge.Interrupted:
+		return errors.New("the provider broke off the reply before the model had finished")
 	default:
 		return nil
 	}
@@ -215,10 +225,12 @@ func (x *exchange) recover(f *judge.Failure, row *store.Verdict) (again bool, er
 			return true, nil
 		}
 	case judge.RateLimited:
-		if f.RetryAfter > longestRefusal || x.model.health.refusedFor() > longestRefusal {
+		if f.RetryAfter > longestRefusal {
 			return false, x.outage(f)
 		}
-		return true, x.sleep(cmp.Or(f.RetryAfter, backOff(times+2)))
+		if x.model.health.refusedFor() <= longestRefusal {
+			return true, x.sleep(cmp.Or(f.RetryAfter, backOff(times+2)))
+		}
 	case judge.Unavailable:
 		if x.model.health.failed(); times < mostOutages && f.RetryAfter <= longestRefusal {
 			return true, x.sleep(max(f.RetryAfter, backOff(times)))

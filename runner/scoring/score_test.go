@@ -107,11 +107,12 @@ func TestOneBadUnitIsNoOutage(t *testing.T) {
 		answer func(call) response
 		want   string
 	}{
-		"hangs":    {"timeout = '2s'", func(c call) response { <-c.Gone; return response{} }, "timeout of 2s"},
-		"rejected": {"", func(call) response { return response{Status: 400, Content: "odd input"} }, "odd input"},
-		"crashes":  {"", func(call) response { return response{Status: 500} }, "status 500"},
-		"filtered": {"", func(call) response { return response{FinishReason: "content_filter"} }, "content filter"},
-		"cut off":  {"", func(call) response { return response{Content: `{"score":4,"reas`, FinishReason: "length"} }, "limit of 16384 tokens"},
+		"hangs":      {"timeout = '2s'", func(c call) response { <-c.Gone; return response{} }, "timeout of 2s"},
+		"rejected":   {"", func(call) response { return response{Status: 400, Content: "odd input"} }, "odd input"},
+		"crashes":    {"", func(call) response { return response{Status: 500} }, "status 500"},
+		"filtered":   {"", func(call) response { return response{FinishReason: "content_filter"} }, "content filter"},
+		"broken off": {"", func(call) response { return response{Content: "Score: 4", FinishReason: "error"} }, "broke off"},
+		"cut off":    {"", func(call) response { return response{Content: `{"score":4,"reas`, FinishReason: "length"} }, "limit of 16384 tokens"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, duck(t), c.keys, "")

@@ -110,11 +110,13 @@ func replyOf(message *sdk.Message) judge.Reply {
 		}
 	}
 	switch message.StopReason {
+	case "", sdk.StopReasonEndTurn, sdk.StopReasonStopSequence:
 	case sdk.StopReasonMaxTokens, sdk.StopReasonModelContextWindowExceeded:
 		reply.Stop = judge.CutOff
 	case sdk.StopReasonRefusal:
 		reply.Stop = judge.Refused
 	default:
+		reply.Stop = judge.Interrupted
 	}
 	return reply
 }

@@ -31,7 +31,7 @@ func TestCall(t *testing.T) {
 	if header := w.Sent.Header; w.Sent.URL.Path != "/v1/messages" || header.Get("x-api-key")+header.Get("Authorization") != "" || header.Get("anthropic-version") == "" {
 		t.Errorf("%v %v", w.Sent.URL, header)
 	}
-	for reason, want := range map[string]judge.Stop{"max_tokens": judge.CutOff, "refusal": judge.Refused} {
+	for reason, want := range map[string]judge.Stop{"max_tokens": judge.CutOff, "refusal": judge.Refused, "pause_turn": judge.Interrupted, "error": judge.Interrupted} {
 		if reply := w.Call(false, judgetest.Response{Body: `{"content":[],"stop_reason":"` + reason + `"}`}); reply.Stop != want {
 			t.Errorf("%s: %+v", reason, reply)
 		}

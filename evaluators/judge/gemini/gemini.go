@@ -139,12 +139,14 @@ func replyOf(response *genai.GenerateContentResponse) judge.Reply {
 		}
 	}
 	switch candidate.FinishReason {
+	case "", genai.FinishReasonStop:
 	case genai.FinishReasonMaxTokens:
 		reply.Stop = judge.CutOff
 	case genai.FinishReasonSafety, genai.FinishReasonRecitation, genai.FinishReasonBlocklist, genai.FinishReasonProhibitedContent,
 		genai.FinishReasonSPII, genai.FinishReasonLanguage, genai.FinishReasonModelArmor:
 		reply.Stop = judge.Filtered
 	default:
+		reply.Stop = judge.Interrupted
 	}
 	if chances := candidate.LogprobsResult; chances != nil && len(chances.TopCandidates) > 0 {
 		reply.Chances = map[string]float64{}
@@ -170,6 +172,9 @@ func (p *Provider) failure(err error, sent []judge.Parameter) error {
 		// A limit a minute has the same message, so only the quota's id tells them apart.
 		if strings.Contains(detail.Get("violations.#.quotaId").Raw, "PerDay") {
 			f.Fault = judge.Fatal
+		}
+		if quota := detail.Get(`violations.#(quotaId%"*InputTokens*PerMinute*").quotaValue`); quota.Exists() {
+			f.Limits.TokensPerMinute = quota.Float()
 		}
 	}
 	if r.Mentions("api_key_invalid", "api key not valid", "failed_precondition") {

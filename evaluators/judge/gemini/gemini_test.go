@@ -42,7 +42,9 @@ func TestCall(t *testing.T) {
 	}
 	for body, want := range map[string]judge.Stop{
 		`{"promptFeedback":{"blockReason":"PROHIBITED_CONTENT"}}`: judge.Filtered, `{"candidates":[{"finishReason":"SAFETY"}]}`: judge.Filtered,
-		`{"candidates":[{"finishReason":"MAX_TOKENS","content":{"role":"model"}}]}`: judge.CutOff,
+		`{"candidates":[{"finishReason":"MAX_TOKENS","content":{"role":"model"}}]}`:    judge.CutOff,
+		`{"candidates":[{"finishReason":"OTHER","content":{"parts":[{"text":"4"}]}}]}`: judge.Interrupted,
+		`{"candidates":[{"finishReason":"MALFORMED_RESPONSE"}]}`:                       judge.Interrupted,
 	} {
 		if reply := w.Call(false, judgetest.Response{Body: body}); reply.Stop != want {
 			t.Errorf("%s: %+v", body, reply)
@@ -55,11 +57,14 @@ func TestErrors(t *testing.T) {
 	w.ExpectReplyLimit()
 	quota := func(id string) string {
 		return `{"error":{"code":429,"message":"You exceeded your current quota","status":"RESOURCE_EXHAUSTED","details":[
-		{"@type":"type.googleapis.com/google.rpc.QuotaFailure","violations":[{"quotaId":"` + id + `"}]},
+		{"@type":"type.googleapis.com/google.rpc.QuotaFailure","violations":[{"quotaId":"` + id + `","quotaValue":"16000"}]},
 		{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay":"34.07s"}]}}`
 	}
-	if f := w.ExpectFault(judge.RateLimited, 429, quota("GenerateRequestsPerMinutePerProjectPerModel")); f.RetryAfter != 34070*time.Millisecond {
-		t.Error(f.RetryAfter)
+	if f := w.ExpectFault(judge.RateLimited, 429, quota("GenerateRequestsPerMinutePerProjectPerModel")); f.RetryAfter != 34070*time.Millisecond || f.Limits.TokensPerMinute != 0 {
+		t.Errorf("%+v", f)
+	}
+	if f := w.ExpectFault(judge.RateLimited, 429, quota("GenerateContentInputTokensPerModelPerMinute-FreeTier")); f.Limits.TokensPerMinute != 16000 {
+		t.Errorf("%+v", f)
 	}
 	w.ExpectFault(judge.Fatal, 429, quota("GenerateRequestsPerDayPerProjectPerModel"))
 	invalid := func(message string) string {

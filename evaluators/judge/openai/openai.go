@@ -189,13 +189,10 @@ func (p *Provider) readCompletion(completion gjson.Result) (judge.Reply, error) 
 	if strings.TrimSpace(reply.Text) == "" && rawjson.Parse(thinking).IsObject() {
 		reply.Text = thinking
 	}
-	switch refusal, finish := choice.Get("message.refusal").Str, choice.Get("finish_reason").Str; {
-	case refusal != "":
-		reply.Stop, reply.Text = judge.Refused, refusal
-	case finish == "length":
-		reply.Stop = judge.CutOff
-	case finish == "content_filter":
-		reply.Stop = judge.Filtered
+	reply.Stop = stopOf(choice, reply.Text)
+	if refusal := choice.Get("message.refusal").Str; refusal != "" {
+		reply.Stop = judge.Refused
+		reply.Text = refusal
 	}
 	for _, candidate := range choice.Get("logprobs.content.0.top_logprobs").Array() {
 		if reply.Chances == nil {
@@ -204,6 +201,28 @@ func (p *Provider) readCompletion(completion gjson.Result) (judge.Reply, error) 
 		reply.Chances[candidate.Get("token").Str] += math.Exp(min(candidate.Get("logprob").Float(), 0))
 	}
 	return reply, nil
+}
+
+// stopOf reads a choice's finish_reason, to which compatible servers add words of their own.
+func stopOf(choice gjson.Result, text string) judge.Stop {
+	if choice.Get("error").IsObject() {
+		return judge.Interrupted
+	}
+	switch strings.ToLower(choice.Get("finish_reason").Str) {
+	case "", "stop", "stop_sequence", "end_turn", "eos", "eos_token":
+		return judge.Finished
+	case "length", "model_length", "max_tokens":
+		return judge.CutOff
+	case "content_filter":
+		return judge.Filtered
+	case "error", "abort", "insufficient_system_resource":
+		return judge.Interrupted
+	}
+	// After an unknown word, only an object that is closed is known to be whole.
+	if rawjson.Parse(text).IsObject() {
+		return judge.Finished
+	}
+	return judge.Interrupted
 }
 
 func (p *Provider) limits(header http.Header) judge.Limits {
@@ -256,8 +275,6 @@ func classify(r judge.Refusal) *judge.Failure {
 		f.Fault = judge.Malformed
 	case r.Mentions("insufficient_quota", "credit_balance_exhausted", "usage_limit_exceeded", "spend_limit_exceeded", "billing_hard_limit"):
 		f.Fault = judge.Fatal
-	case f.Fault == judge.RateLimited && r.Mentions("request too large"):
-		f.Fault = judge.TooLong
 	case r.Status == flexTierFull:
 		f.Fault = judge.Unavailable
 	case r.Invalid() && r.Mentions("content_filter", "responsibleaipolicyviolation", "invalid_prompt", "content_policy_violation"):

@@ -37,7 +37,14 @@ func TestCall(t *testing.T) {
 	w.ExpectReplyLimit()
 	for choice, want := range map[string]judge.Stop{
 		`{"message":{"content":null,"refusal":"No."}}`: judge.Refused, `{"message":{"content":""},"finish_reason":"length"}`: judge.CutOff,
-		`{"message":{},"finish_reason":"content_filter"}`: judge.Filtered,
+		`{"message":{},"finish_reason":"content_filter"}`:            judge.Filtered,
+		`{"message":{"content":"{}"},"finish_reason":"error"}`:       judge.Interrupted,
+		`{"message":{"content":"4"},"finish_reason":"abort"}`:        judge.Interrupted,
+		`{"message":{"content":"4"},"error":{"code":502}}`:           judge.Interrupted,
+		`{"message":{"content":"4"},"finish_reason":"unheard_of"}`:   judge.Interrupted,
+		`{"message":{"content":"{}"},"finish_reason":"unheard_of"}`:  judge.Finished,
+		`{"message":{"content":"4"},"finish_reason":"eos"}`:          judge.Finished,
+		`{"message":{"content":"4"},"finish_reason":"model_length"}`: judge.CutOff,
 	} {
 		if reply := w.Call(false, judgetest.Response{Body: `{"choices":[` + choice + `]}`}); reply.Stop != want {
 			t.Errorf("%s: %+v", choice, reply)
@@ -86,6 +93,8 @@ func TestErrors(t *testing.T) {
 	w.ExpectFault(judge.Fatal, 429, `{"error":{"message":"You exceeded your current quota","type":"insufficient_quota"}}`)
 	w.ExpectFault(judge.Fatal, 429, `{"error":{"code":"project_spend_limit_exceeded"}}`)
 	w.ExpectFault(judge.TooLong, 429, `{"error":{"message":"Request too large for m on tokens per min"}}`)
+	w.ExpectFault(judge.TooLong, 429, `{"error":{"message":"Rate limit reached on tokens per minute (TPM): Limit 6000, Used 0, Requested ~9000."}}`)
+	w.ExpectFault(judge.RateLimited, 429, `{"error":{"message":"Rate limit reached on tokens per minute (TPM): Limit 6000, Used 5000, Requested 2000."}}`)
 	w.ExpectFault(judge.TooLong, 413, `{"error":{"code":"rate_limit_exceeded"}}`)
 	w.ExpectFault(judge.TooLong, 400, `{"object":"error","message":"This model's maximum context length is 4096 tokens."}`)
 	w.ExpectFault(judge.Blocked, 400, `{"error":{"code":"content_filter","innererror":{"code":"ResponsibleAIPolicyViolation"}}}`)

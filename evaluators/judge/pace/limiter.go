@@ -129,6 +129,8 @@ func (t *Ticket) Done(reply judge.Reply, failure *judge.Failure) {
 	case failure.Fault == judge.RateLimited:
 		limits, used = failure.Limits, 0
 		l.refused(t, failure.RetryAfter, now)
+	case failure.Fault == judge.TooLong: // it took none of the allowance, so later calls need not wait for it
+		used = 0
 	case failure.Fault == judge.TimedOut:
 		l.window.timedOut(t.level)
 	}
