@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -63,9 +61,11 @@ The exit status is 3 for a missed limit or a real drop from the baseline, and 1 
 	flags.IntVar(&g.Trial.Concurrency, "concurrency", 8, "how many cases the agent is given at once")
 	flags.DurationVar(&g.Trial.Timeout, "timeout", 2*time.Minute, "how long the agent may take on one case")
 	flags.StringSliceVar(&g.Evaluators, "evaluator", nil, "apply only the evaluators with these `names` (default: all)")
-	flags.Var(limits{&g.Limits.MinMean}, "min", "a floor on an evaluator's mean; may be repeated")
-	flags.Var(limits{&g.Limits.MaxMean}, "max", "a ceiling on an evaluator's mean; may be repeated")
-	flags.Var(limits{&g.Limits.MinPassRate}, "min-pass-rate", "a floor, from 0 to 1, on an evaluator's pass rate; may be repeated")
+	flags.Var(limitFlag{values: &g.Limits.MinMean}, "min", "a floor on an evaluator's mean; may be repeated")
+	flags.Var(limitFlag{values: &g.Limits.MaxMean}, "max", "a ceiling on an evaluator's mean; may be repeated")
+	flags.Var(limitFlag{values: &g.Limits.MinPassRate, share: true}, "min-pass-rate", "a floor, from 0 to 1, on an evaluator's pass rate; may be repeated")
+	flags.Var(limitFlag{values: &g.Limits.MinScored, share: true, nameOptional: true}, "min-scored",
+		"the share of the cases, from 0 to 1, that an evaluator must score (default: 0.5 for one with a limit); may be repeated")
 	flags.StringVar(&f.baseline, "baseline", "", "compare with the results in this `file`")
 	flags.StringVar(&f.save, "save", "", "write the results to this `file`, as a baseline")
 	flags.StringVar(&f.markdown, "markdown", "", "also write the report to this `file`, as Markdown")
@@ -75,25 +75,6 @@ The exit status is 3 for a missed limit or a real drop from the baseline, and 1 
 	cmd.MarkFlagsMutuallyExclusive("exec", "url")
 	a.addFormat(cmd, "markdown", "junit")
 	return cmd
-}
-
-// limits is a flag of numbers by evaluator.
-type limits struct{ values *map[string]float64 }
-
-func (limits) String() string { return "" }
-func (limits) Type() string   { return "EVALUATOR=X" }
-
-func (l limits) Set(text string) error {
-	name, number, _ := strings.Cut(text, "=")
-	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-		return errors.New("write an evaluator's name and a number, as in completion=3.5")
-	}
-	if *l.values == nil {
-		*l.values = map[string]float64{}
-	}
-	(*l.values)[strings.TrimSpace(name)] = value
-	return nil
 }
 
 func (a *app) runGate(ctx context.Context, g *gate.Gate, f gateFlags) (err error) {
@@ -120,8 +101,11 @@ func (a *app) runGate(ctx context.Context, g *gate.Gate, f gateFlags) (err error
 	if err = errors.Join(err, f.writeFiles(found), a.printGate(found)); err == nil && found.Status == gate.Blocked {
 		return exitError{status: exitFlagged}
 	}
-	if err == nil && g.Baseline == nil && f.save == "" && len(g.Limits.MinMean)+len(g.Limits.MaxMean)+len(g.Limits.MinPassRate) == 0 {
+	if err == nil && g.Baseline == nil && f.save == "" && !g.Limits.Any() {
 		a.logf("With no --baseline and no --min, nothing could have blocked this gate.")
+	}
+	if err == nil && f.keepsBaseline(found) {
+		a.logf("%s is kept, since this run is not surely better. To replace it anyway, give --save without --baseline.", f.baseline)
 	}
 	return err
 }
@@ -129,11 +113,6 @@ func (a *app) runGate(ctx context.Context, g *gate.Gate, f gateFlags) (err error
 func (f *gateFlags) configure(g *gate.Gate) (err error) {
 	if g.Trial.Concurrency < 1 || g.Trial.Concurrency > gate.MostConcurrent || g.Trial.Timeout <= 0 {
 		return usageErrorf("--concurrency must be between 1 and %d, and --timeout above 0", gate.MostConcurrent)
-	}
-	for name, rate := range g.Limits.MinPassRate {
-		if rate < 0 || rate > 1 {
-			return usageErrorf("--min-pass-rate must be from 0 to 1, as in %s=0.9", name)
-		}
 	}
 	if slices.ContainsFunc([]string{f.save, f.markdown, f.junit}, func(out string) bool { return sameFile(out, f.cases) }) {
 		return usageErrorf("the results would be written over the cases in %s; name another file", f.cases)
@@ -201,11 +180,16 @@ func (f *gateFlags) writeFiles(found *gate.Report) error {
 	if f.junit != "" {
 		failures = append(failures, writeFile(f.junit, found.WriteJUnit))
 	}
-	// A blocked run must not become the standard that its next try is held to.
-	if f.save != "" && found.Results != nil && (found.Status == gate.Passed || !sameFile(f.save, f.baseline)) {
+	if f.save != "" && found.Results != nil && !f.keepsBaseline(found) {
 		failures = append(failures, writeFile(f.save, found.Results.Write))
 	}
 	return errors.Join(failures...)
+}
+
+// keepsBaseline tells whether --save names the baseline, and must leave it alone.
+// Drops that are each too small to block would otherwise add up unseen.
+func (f *gateFlags) keepsBaseline(found *gate.Report) bool {
+	return sameFile(f.save, f.baseline) && !found.Improved
 }
 
 func (a *app) printGate(found *gate.Report) error {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/assay/assay/evaluators/stats"
 )
 
@@ -13,6 +15,10 @@ import (
 // a team sees over its own gates stays under that too.
 const falseBlockRate = 0.04
 
+// luckyRunRate bounds the chance that an unchanged agent counts as improved. It is
+// small, since a lucky run as the baseline would make ordinary runs look like drops.
+const luckyRunRate = 0.001
+
 // The values of Report.Status.
 const (
 	Passed  = "passed"
@@ -20,11 +26,6 @@ const (
 	// Broken is a gate whose agent or judge could not run.
 	Broken = "error"
 )
-
-// Limits are what the evaluators must reach, by their names.
-type Limits struct {
-	MinMean, MaxMean, MinPassRate map[string]float64
-}
 
 // Report is a gate's decision, and its grounds.
 type Report struct {
@@ -39,6 +40,9 @@ type Report struct {
 	JudgeCalls int64        `json:"judge_calls"`
 	CacheHits  int64        `json:"cache_hits"`
 	CostUSD    float64      `json:"cost_usd"`
+
+	// Improved is true if the gate passed, some evaluator is surely above the baseline, and none is below it at all.
+	Improved bool `json:"improved"`
 
 	// Results is nil when the gate is Broken.
 	Results *Results `json:"-"`
@@ -93,14 +97,18 @@ func decide(results, baseline *Results, evaluators []string, limits Limits) *Rep
 		earlier = baseline.byID()
 	}
 	pValues := make([]float64, len(evaluators))
+	pValuesOfRise := make([]float64, len(evaluators))
+	anyLower := false
 	for i, name := range evaluators {
 		e := Evaluator{Name: name, Averages: results.averages(name), Unbounded: slices.Contains(results.unbounded, name)}
-		e.NotApplicable, e.Blocks = len(results.Cases)-e.Scored, limits.missedBy(e)
+		e.NotApplicable = len(results.Cases) - e.Scored
+		e.Blocks = limits.missedBy(e)
 		changes := report.listCases(name, earlier)
 		if baseline != nil {
 			e.Baseline = &Comparison{Averages: baseline.averages(name)}
 			e.Baseline.Worse, e.Baseline.Better = stats.Signs(changes)
-			pValues[i], _ = stats.PairedTest(changes)
+			pValues[i], pValuesOfRise[i] = stats.PairedTest(changes)
+			anyLower = anyLower || floats.Sum(changes) < -stats.NoChange
 		}
 		report.Evaluators = append(report.Evaluators, e)
 	}
@@ -114,6 +122,9 @@ func decide(results, baseline *Results, evaluators []string, limits Limits) *Rep
 		if len(e.Blocks) > 0 {
 			report.Status = Blocked
 		}
+	}
+	if baseline != nil && report.Status == Passed && !anyLower {
+		report.Improved = slices.Min(stats.Holm(pValuesOfRise)) <= luckyRunRate
 	}
 	slices.SortStableFunc(report.Worse, func(a, b CaseChange) int { return cmp.Compare(a.change, b.change) })
 	return report
@@ -160,18 +171,4 @@ func (r *Results) averages(evaluator string) Averages {
 	}
 	cases := float64(max(a.Scored, 1))
 	return Averages{a.Scored, a.Mean / cases, a.PassRate / cases}
-}
-
-func (l Limits) missedBy(e Evaluator) []string {
-	missed := []string{}
-	if floor, set := l.MinMean[e.Name]; set && e.Mean < floor-stats.NoChange {
-		missed = append(missed, fmt.Sprintf("the mean, %.6g, is below the floor of %g", e.Mean, floor))
-	}
-	if ceiling, set := l.MaxMean[e.Name]; set && e.Mean > ceiling+stats.NoChange {
-		missed = append(missed, fmt.Sprintf("the mean, %.6g, is above the ceiling of %g", e.Mean, ceiling))
-	}
-	if floor, set := l.MinPassRate[e.Name]; set && e.PassRate < floor-stats.NoChange {
-		missed = append(missed, fmt.Sprintf("the pass rate, %.6g, is below the floor of %g", e.PassRate, floor))
-	}
-	return missed
 }

@@ -75,11 +75,77 @@ func TestAnAgentCannotPassByLeavingOutWhatIsJudged(t *testing.T) {
 func TestALimitIsMetByEquallingIt(t *testing.T) {
 	results := resultsOf([]float64{0.7, 0.1, 0.4}) // their float sum is a little under 1.2
 	at := func(limit float64) map[string]float64 { return map[string]float64{"a": limit} }
-	if report := decide(results, nil, five[:1], Limits{at(0.4), at(0.4), at(1.0 / 3)}); report.Status != Passed {
+	if report := decide(results, nil, five[:1], Limits{at(0.4), at(0.4), at(1.0 / 3), at(1)}); report.Status != Passed {
 		t.Errorf("got %v", report.Grounds())
 	}
-	if report := decide(results, nil, five[:1], Limits{at(0.41), at(0.39), at(0.34)}); len(report.Grounds()) != 3 {
+	if report := decide(results, nil, five[:1], Limits{at(0.41), at(0.39), at(0.34), nil}); len(report.Grounds()) != 3 {
 		t.Errorf("got %v", report.Grounds())
+	}
+}
+
+func TestALimitNeedsHalfOfTheCasesScored(t *testing.T) {
+	floor := map[string]float64{"a": 0.9}
+	for _, c := range []struct {
+		scored int // of 20
+		limits Limits
+		want   string
+	}{
+		{9, Limits{MinMean: floor}, Blocked},
+		{9, Limits{MaxMean: map[string]float64{"a": 1}}, Blocked},
+		{9, Limits{MinPassRate: floor}, Blocked},
+		{10, Limits{MinMean: floor}, Passed},
+		{1, Limits{}, Passed},
+		{1, Limits{MinMean: floor, MinScored: map[string]float64{EveryEvaluator: 0.05}}, Passed},
+		{1, Limits{MinMean: floor, MinScored: map[string]float64{EveryEvaluator: 1, "a": 0}}, Passed},
+		{17, Limits{MinScored: floor}, Blocked},
+	} {
+		scores := append(slices.Repeat([]float64{1}, c.scored), slices.Repeat([]float64{math.NaN()}, 20-c.scored)...)
+		if report := decide(resultsOf(scores), nil, five[:1], c.limits); report.Status != c.want {
+			t.Errorf("%+v: %s %v", c, report.Status, report.Grounds())
+		}
+	}
+}
+
+func TestOnlyASureGainWithNoLossIsAnImprovement(t *testing.T) {
+	passing := func(count int) []float64 {
+		return append(slices.Repeat([]float64{1}, count), make([]float64, 20-count)...)
+	}
+	baseline := resultsOf(passing(8), passing(8))
+	for now, want := range map[[2]int]bool{{20, 8}: true, {20, 7}: false, {10, 8}: false, {8, 8}: false, {4, 8}: false} {
+		report := decide(resultsOf(passing(now[0]), passing(now[1])), baseline, five[:2], Limits{})
+		if report.Status != Passed || report.Improved != want {
+			t.Errorf("from 8 and 8 passes to %v: %s, improved is %v", now, report.Status, report.Improved)
+		}
+	}
+}
+
+func TestABaselineThatImprovementsReplaceSeldomBlocks(t *testing.T) {
+	const teams, gates = 600, 30
+	random := rand.New(rand.NewPCG(7, 7))
+	run := func() *Results {
+		scores := make([]float64, 50)
+		for i := range scores {
+			scores[i] = float64(random.IntN(5)) / 4
+		}
+		return resultsOf(scores)
+	}
+	blocked := 0.0
+	for range teams {
+		baseline := run()
+		for range gates {
+			report := decide(run(), baseline, five[:1], Limits{})
+			if report.Status == Blocked {
+				blocked++
+			}
+			if report.Improved {
+				baseline = report.Results
+			}
+		}
+	}
+	share := blocked / (teams * gates)
+	t.Logf("%.1f%% of an unchanged agent's gates are blocked", 100*share)
+	if share > 0.05 {
+		t.Fail()
 	}
 }
 

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -105,7 +104,7 @@ func (e *evaluation) excerpt(text string) string {
 	return prose.Brief(judge.Shorten(e.Monitor.Masker.Mask(text), 4*excerptBytes), excerptBytes)
 }
 
-// judge fails if any verdict does: the mean of the rest could hide the very cases that got worse.
+// judge records each judge's verdict on each case.
 func (e *evaluation) judge(ctx context.Context) (tally scoring.Tally, err error) {
 	judges := e.Judges()
 	if len(judges) == 0 {
@@ -126,8 +125,5 @@ func (e *evaluation) judge(ctx context.Context) (tally scoring.Tally, err error)
 		tally, err = e.Scoring.Score(ctx, job, scoring.Each(e.units), record)
 		return err
 	})
-	if failures := e.failures; err == nil && len(failures) > 0 {
-		err = fmt.Errorf("%d of the verdicts failed; those that did not are kept for the next try:\n%w", len(failures), errors.Join(failures[:min(len(failures), mostFailures)]...))
-	}
 	return tally, err
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/assay/assay/evaluators/judge"
@@ -74,18 +73,14 @@ func (g *Gate) evaluate(ctx context.Context, cases []Case) (*Results, scoring.Ta
 	}
 	tally, err := e.judge(ctx)
 	if err == nil {
-		err = e.allApplied()
+		err = cmp.Or(e.noneFailed(), e.allApplied())
 	}
 	return results, tally, err
 }
 
 func (g *Gate) ready(cases []Case, results *Results) error {
 	var problems monitors.Problems
-	named := slices.Clone(g.Evaluators)
-	for _, limit := range []map[string]float64{g.Limits.MinMean, g.Limits.MaxMean, g.Limits.MinPassRate} {
-		named = append(named, slices.Sorted(maps.Keys(limit))...)
-	}
-	for _, name := range named {
+	for _, name := range slices.Concat(g.Evaluators, g.Limits.named()) {
 		if known := g.Monitor.Evaluators(); !slices.Contains(known, name) {
 			problems.In(g.Monitor.File).Unknown("evaluator", name, known)
 		} else if !slices.Contains(g.Evaluators, name) {
@@ -142,6 +137,16 @@ func (g *Gate) versions() map[string]string {
 		versions[c.Name] = judge.Hash(string(definition))[:12]
 	}
 	return versions
+}
+
+// noneFailed refuses to pass if a judge or check failed on any case: the mean
+// of the rest could hide the very cases that got worse.
+func (e *evaluation) noneFailed() error {
+	if len(e.failures) == 0 {
+		return nil
+	}
+	shown := e.failures[:min(len(e.failures), mostFailures)]
+	return fmt.Errorf("%d of the verdicts failed; those that did not are kept for the next try:\n%w", len(e.failures), errors.Join(shown...))
 }
 
 // allApplied refuses to pass on an evaluator that looked at nothing.
