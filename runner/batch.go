@@ -63,10 +63,13 @@ type bucketResults struct {
 
 func (b *bucketResults) finished() bool { return b.done == b.wanted }
 
-type stratum struct{ population, done int64 }
+type stratum struct {
+	population float64
+	done       int64
+}
 
 // weight is how many of the stratum's units each evaluated one stands for.
-func (s *stratum) weight() float64 { return float64(s.population) / float64(s.done) }
+func (s *stratum) weight() float64 { return s.population / float64(s.done) }
 
 const (
 	maxBatchBuckets = 200

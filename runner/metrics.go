@@ -36,7 +36,7 @@ func (b *batch) count(pick *compile.Pick, outcomes []outcome) {
 	results := b.buckets[pick.BucketStart]
 	results.done++
 	if results.strata[pick.Stratum] == nil {
-		results.strata[pick.Stratum] = &stratum{population: pick.StratumPopulation}
+		results.strata[pick.Stratum] = &stratum{population: float64(pick.StratumPopulation)}
 	}
 	results.strata[pick.Stratum].done++
 	for _, o := range outcomes {
