@@ -34,10 +34,28 @@ func (m *Masker) Add(redact monitors.Redact) {
 
 // Mask replaces what is private in text. Mask before shortening, which could cut a secret in two.
 func (m *Masker) Mask(text string) string {
-	found := findCredentials(text)
-	if m == nil {
-		return replace(text, found)
+	return replace(text, append(findCredentials(text), m.findRedacted(text)...))
+}
+
+// MaskValue is Mask for the value of a named field, since a name such as api_key is all that marks some credentials.
+func (m *Masker) MaskValue(name, value string) string {
+	found := findCredentials(value)
+	if kind := kindOfName(name); kind != ordinaryName {
+		named := credentialSearch{text: value}
+		named.findValue(0, kind, afterEquals)
+		if kind == passwordName && len(named.found) > 0 {
+			return maskedCredential // all of it, though it may have spaces
+		}
+		found = append(found, named.found...)
 	}
+	return replace(value, append(found, m.findRedacted(value)...))
+}
+
+func (m *Masker) findRedacted(text string) []stretch {
+	if m == nil {
+		return nil
+	}
+	var found []stretch
 	if slices.Contains(m.redact.Kinds, "email") {
 		found = append(found, findEmails(text, "@")...)
 		found = append(found, findEmails(text, "%40")...)
@@ -50,13 +68,7 @@ func (m *Masker) Mask(text string) string {
 			found = append(found, stretch{match[0], match[1], "[masked]"})
 		}
 	}
-	return replace(text, found)
-}
-
-// MaskValue is Mask for the value of a named field. The name goes along, since api_key=… is what marks some credentials.
-func (m *Masker) MaskValue(name, value string) string {
-	masked := m.Mask(name + "=" + value)
-	return masked[min(len(masked), len(name)+1):]
+	return found
 }
 
 func (m *Masker) fingerprint() string {

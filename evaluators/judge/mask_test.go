@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -102,6 +103,20 @@ func TestRedact(t *testing.T) {
 	j, problems := define(`redact = ["Email", { pattern = 'ACCT-\d+' }]`, polite)
 	if text, _ := j.Prompt(answered("a@b.io ACCT-77 4155552671")); problems != nil || !strings.Contains(text, "[masked email] [masked] 4155552671") {
 		t.Errorf("%v\n%s", problems, text)
+	}
+}
+
+func TestAFieldsNameMarksItsValue(t *testing.T) {
+	m := NewMasker(monitors.Redact{Patterns: []*regexp.Regexp{regexp.MustCompile(`^ACCT-\d+|attributes`)}})
+	for field, want := range map[[2]string]string{
+		{"attributes.api_key", "abcdef123456"}: maskedCredential,
+		{"attributes.password", "open sesame"}: maskedCredential,
+		{"attributes.order", "abcdef123456"}:   "abcdef123456",
+		{"attributes.account", "ACCT-7 a"}:     "[masked] a",
+	} {
+		if got := m.MaskValue(field[0], field[1]); got != want {
+			t.Errorf("%v: got %q, want %q", field, got, want)
+		}
 	}
 }
 

@@ -102,7 +102,7 @@ func (a *Aligner) summarize(name string, t *trial) Alignment {
 	for _, i := range t.disagreements() {
 		u := t.units[i]
 		found.Disagreements = append(found.Disagreements, Disagreement{
-			UnitID: u.UnitID, Label: t.ratings[i].Label, Value: t.ratings[i].Judged, Reasoning: t.verdicts[i].Reasoning, Note: u.Note,
+			UnitID: u.UnitID, Label: t.ratings[i].Label, Value: t.ratings[i].Judged, Reasoning: t.verdicts[i].Reasoning, Note: a.Monitor.Masker.Mask(u.Note),
 			Input: a.excerpt(u.unit, "input"), Output: a.excerpt(u.unit, "output"),
 		})
 	}

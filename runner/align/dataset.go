@@ -50,7 +50,7 @@ type Dataset struct {
 	Rows []map[string]string
 }
 
-// Dataset exports units, with credentials masked.
+// Dataset exports units, with what is private masked. A private id is given as its alias, which Import knows.
 func (a *Aligner) Dataset(ctx context.Context, c Choice) (*Dataset, error) {
 	ids, scored, err := a.choose(ctx, &c)
 	if err != nil {
@@ -68,13 +68,13 @@ func (a *Aligner) Dataset(ctx context.Context, c Choice) (*Dataset, error) {
 	}
 	found := map[string]map[string]string{}
 	keep := func(u *trace.Unit) error {
-		row := map[string]string{"unit_id": u.ID, "drawn": drawn}
+		row := map[string]string{"unit_id": a.Monitor.Masker.MaskID(u.ID), "drawn": drawn}
 		if c.Evaluator != "" {
 			row["evaluator"] = c.Evaluator
 		}
 		for _, name := range fields {
 			if text, has := u.Field(name); has {
-				row[name] = a.Monitor.Masker.Mask(text)
+				row[name] = a.Monitor.Masker.MaskValue(name, text)
 			}
 		}
 		found[u.ID] = row

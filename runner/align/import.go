@@ -78,7 +78,7 @@ func (a *Aligner) Import(ctx context.Context, path string, options ImportOptions
 			continue
 		}
 		label, err := a.readLabel(row, options)
-		key := labelKey{label.Evaluator, label.UnitID, label.Labeler}
+		key := labelKey{label.Evaluator, a.Monitor.Masker.MaskID(label.UnitID), label.Labeler} // an id and its alias are one unit
 		switch first, repeated := indexOf[key]; {
 		case err != nil:
 			problems.Add(row.Place(), err)
@@ -98,6 +98,9 @@ func (a *Aligner) Import(ctx context.Context, path string, options ImportOptions
 		return Imported{}, problems.Unreadable(fmt.Errorf(`has no column "value"; its columns are %s`, strings.Join(header, ", ")))
 	case len(labels) == 0 && problems.Err() == nil:
 		return Imported{}, problems.Unreadable(errors.New("has no labels: no row has a value"))
+	}
+	if err := a.restoreIDs(ctx, labels); err != nil {
+		return Imported{}, err
 	}
 	if err := a.nameUnknownUnits(ctx, labels, places, &problems); err != nil {
 		return Imported{}, err
@@ -125,7 +128,7 @@ func (a *Aligner) readLabel(row *rows.Row, options ImportOptions) (store.Label, 
 	cell := func(name string) string { return strings.TrimSpace(spreadsheet.TextOf(row.Get(name))) }
 	label := store.Label{
 		Monitor: a.Monitor.Name, UnitID: cell("unit_id"), Labeler: cmp.Or(cell("labeler"), options.Labeler, defaultLabeler),
-		Note: store.Text(cell("note")), LabeledAt: a.Now,
+		Note: store.Text(a.Monitor.Masker.Mask(cell("note"))), LabeledAt: a.Now,
 	}
 	j, err := a.labelledJudge(cmp.Or(cell("evaluator"), options.Evaluator))
 	if err != nil {
@@ -167,7 +170,7 @@ func (a *Aligner) inlineFields(row *rows.Row, j *judge.Judge) (store.JSON, error
 	fields := map[string]string{}
 	for _, name := range slices.Concat(textFields, j.Fields()) {
 		if value := row.Get(name); !value.IsNull() {
-			fields[name] = a.Monitor.Masker.Mask(strings.ReplaceAll(spreadsheet.TextOf(value), "\r\n", "\n"))
+			fields[name] = a.Monitor.Masker.MaskValue(name, strings.ReplaceAll(spreadsheet.TextOf(value), "\r\n", "\n"))
 		}
 	}
 	if _, applicable := j.Prompt(&trace.Unit{Fields: fields}); !applicable || len(fields) == 0 {

@@ -30,7 +30,9 @@ func (a *Aligner) try(ctx context.Context, j *judge.Judge, labelScale judge.Scal
 	}
 	done := 0
 	tally, err := a.Scoring.Score(ctx, a.job(j), scoring.Each(texts), func(i int, _ *trace.Unit, verdicts []judge.Verdict) error {
-		t.verdicts[i], t.ratings[i] = verdicts[0], Rating{convert(units[i].Value, labelScale, j.Scale()), verdicts[0].Value}
+		t.verdicts[i] = verdicts[0]
+		t.verdicts[i].Reasoning = a.Monitor.Masker.Mask(verdicts[0].Reasoning)
+		t.ratings[i] = Rating{convert(units[i].Value, labelScale, j.Scale()), verdicts[0].Value}
 		if done++; a.Progress != nil {
 			a.Progress(done, len(units))
 		}

@@ -197,7 +197,7 @@ func (a *Aligner) briefing(t *trial, round int) string {
 		fmt.Fprintf(&text, "\n# Unit %d: the label is %s, and the judge said %s\n", n+1, valueName(scale, t.ratings[i].Label), valueName(scale, t.ratings[i].Judged))
 		for _, field := range t.judge.Fields() {
 			if value, found := t.units[i].unit.Field(field); found {
-				fmt.Fprintln(&text, judge.Fence(field, judge.Shorten(a.Monitor.Masker.Mask(value), shownBytes/len(t.judge.Fields()))))
+				fmt.Fprintln(&text, judge.Fence(field, judge.Shorten(a.Monitor.Masker.MaskValue(field, value), shownBytes/len(t.judge.Fields()))))
 			}
 		}
 		fmt.Fprintln(&text, judge.Fence("judge_reasoning", judge.Shorten(t.verdicts[i].Reasoning, shownBytes/4)))

@@ -51,9 +51,11 @@ func Themes(ctx context.Context, engine *scoring.Engine, job scoring.Job, model 
 	if len(worst) == 0 {
 		return []Theme{}, nil
 	}
+	// A reason may be older than what its monitor now redacts.
+	masker := judge.NewMasker(job.Settings.Redact, job.Monitor.Redact)
 	var reasons strings.Builder
 	for i, s := range worst {
-		fmt.Fprintf(&reasons, "%d. %.*s\n", i+1, longestReason, prose.OneLine(string(s.Reasoning)))
+		fmt.Fprintf(&reasons, "%d. %.*s\n", i+1, longestReason, prose.OneLine(masker.Mask(string(s.Reasoning))))
 	}
 	var reply struct {
 		Themes []struct {

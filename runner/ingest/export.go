@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/store"
 )
@@ -35,11 +36,16 @@ func ExportScores(ctx context.Context, s *store.Store, settings *monitors.Settin
 	if err != nil {
 		return 0, err
 	}
+	masker := judge.NewMasker(settings.Redact, m.Redact)
 	var refusal error
 	for {
 		scores, err := s.UnexportedScores(ctx, m.Name, scoresAtOnce)
 		if err != nil {
 			return sent, err
+		}
+		for i := range scores {
+			// A score may be older than what its monitor now redacts.
+			scores[i].Reasoning = store.Text(masker.Mask(string(scores[i].Reasoning)))
 		}
 		var done []store.ExportedScore
 		for batch := range slices.Chunk(scores, scoresInBatch) {

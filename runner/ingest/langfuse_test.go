@@ -123,6 +123,7 @@ func TestScoresReachLangfuseOnceWhateverFails(t *testing.T) {
 		fake, s := new(fakeLangfuse), backend.Store(t)
 		settings := fake.start(t)
 		m := &monitors.Monitor{Name: "m", Scope: monitors.ScopeSpan, Exports: monitors.Exports{Export: []string{monitors.ExportLangfuse}}}
+		m.Redact.Kinds = monitors.PersonalData
 		const units = scoresInBatch + 10
 		scoredAt := time.Now()
 		publish := func(firstValue int) { // as a run does when a bucket has changed
@@ -133,7 +134,7 @@ func TestScoresReachLangfuseOnceWhateverFails(t *testing.T) {
 				values = append(values, fmt.Sprintf("('s%d', 'ok', 4)", i))
 			}
 			check(t, s.Exec(t.Context(), fmt.Sprintf(`insert into %s.scores (monitor, evaluator, bucket_start, unit_id, version, segment, unit_time, trace_id, span_id, status, value, weight, reasoning, run_id, scored_at)
-				select 'm', 'tone', %[2]s, 't/' || id, 'v', '*', %[2]s, 't', id, outcome, score, 1, 'Polite.', 'r', %[3]s from (values %[4]s) v (id, outcome, score)`,
+				select 'm', 'tone', %[2]s, 't/' || id, 'v', '*', %[2]s, 't', id, outcome, score, 1, 'Polite to ann@example.com.', 'r', %[3]s from (values %[4]s) v (id, outcome, score)`,
 				s.Schema, s.Time(time.Unix(1772445600, 0)), s.Time(scoredAt), strings.Join(values, ", "))))
 		}
 		export := func(wantSent int, fails bool, failures ...string) {
@@ -154,7 +155,7 @@ func TestScoresReachLangfuseOnceWhateverFails(t *testing.T) {
 		}
 		sum := 0.0
 		for _, score := range fake.scores {
-			if sum += score.Value; score.Name != "m/tone" || score.TraceID != "t" || score.ObservationID == "" || score.Comment != "Polite." {
+			if sum += score.Value; score.Name != "m/tone" || score.TraceID != "t" || score.ObservationID == "" || score.Comment != "Polite to [masked email]." {
 				t.Fatalf("Langfuse has %+v", score)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/runner"
 	"github.com/assay/assay/runner/spreadsheet"
 	"github.com/assay/assay/runner/store"
@@ -16,13 +17,14 @@ var exportHeader = []string{
 	"status", "value", "score", "passed", "label", "weight", "reasoning", "input", "output", "model", "cost_usd",
 }
 
-func exportRow(s *store.Score) []string {
-	same := func(text string) string { return text }
+// exportRow masks again, since a score may be older than what its monitor now redacts.
+func exportRow(s *store.Score, masker *judge.Masker) []string {
+	id := masker.MaskID
 	return []string{
-		s.Monitor, s.Evaluator, stamp(s.BucketStart), s.UnitID, s.Version, s.Segment, stamp(s.UnitTime),
-		string(s.TraceID), string(s.SpanID), string(s.ConversationID), s.Status, cell(s.Value, exact), cell(s.Score, exact),
-		cell(s.Passed, strconv.FormatBool), string(s.Label), exact(s.Weight), string(s.Reasoning),
-		cell(s.Input, same), cell(s.Output, same), string(s.Model), cell(s.CostUSD, exact),
+		s.Monitor, s.Evaluator, stamp(s.BucketStart), id(s.UnitID), s.Version, masker.Mask(s.Segment), stamp(s.UnitTime),
+		id(string(s.TraceID)), id(string(s.SpanID)), id(string(s.ConversationID)), s.Status, cell(s.Value, exact), cell(s.Score, exact),
+		cell(s.Passed, strconv.FormatBool), string(s.Label), exact(s.Weight), masker.Mask(string(s.Reasoning)),
+		cell(s.Input, masker.Mask), cell(s.Output, masker.Mask), string(s.Model), cell(s.CostUSD, exact),
 	}
 }
 
@@ -59,7 +61,7 @@ func (s *server) exportScores(r *request) error {
 			if rows == nil {
 				_ = begin() // the next write fails too
 			}
-			return rows.Write(exportRow(score))
+			return rows.Write(exportRow(score, m.Masker))
 		})
 	})
 	if rows == nil {

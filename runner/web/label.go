@@ -189,7 +189,7 @@ func (*server) saveLabel(r *request) error {
 		return err
 	}
 	start, after, value, scale := form.bucket(), form.text("after"), form.number("value"), p.Judge.Scale()
-	label.Note, label.LabeledAt, label.AtRandom = store.Text(form.text("note")), time.Now().UTC(), true
+	label.Note, label.LabeledAt, label.AtRandom = store.Text(p.Monitor.Masker.Mask(form.text("note"))), time.Now().UTC(), true
 	if value == nil || *value < scale.Min || *value > scale.Max ||
 		scale.Labels != nil && !slices.ContainsFunc(scale.Labels, func(l judge.Label) bool { return l.Value == *value }) {
 		form.wrong("value", "must be on the judge's scale, from %s to %s", exact(scale.Min), exact(scale.Max))

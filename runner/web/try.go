@@ -198,7 +198,7 @@ func (s *server) tryJudge(r *request) error {
 	if err == nil {
 		return r.render("try", "Try a judge", view)
 	}
-	view.Failure, view.Trials = r.project.Settings.Scrub(err.Error()), nil
+	view.Failure, view.Trials = r.project.Mask(err.Error()), nil
 	return r.renderStatus(status, "try", "Try a judge", view)
 }
 
@@ -263,6 +263,7 @@ func (v *tryView) judge(ctx context.Context, lent *runner.Runner, judges []*judg
 	v.Tally, err = lent.Scoring.Score(ctx, job, scoring.Each(units), func(index int, _ *trace.Unit, verdicts []judge.Verdict) error {
 		t := v.Trials[index]
 		for _, given := range verdicts {
+			given.Reasoning = v.Picker.Monitor.Masker.Mask(given.Reasoning)
 			t.Verdicts = append(t.Verdicts, store.Score{
 				Status: given.Status, Value: &given.Value, Passed: &given.Passed, Label: store.Text(given.Label), Reasoning: store.Text(given.Reasoning),
 			})

@@ -93,7 +93,7 @@ func readChat(ctx context.Context, lent *runner.Runner, m *project.Monitor, scor
 	c := newChat(m, &trace.Unit{Spans: []trace.Span{{Kind: trace.KindLLM, Input: score.Input, Output: score.Output}}})
 	c.Missing = "These are the stored excerpts. The source no longer has this unit in this bucket."
 	if err != nil {
-		c.Missing = "These are the stored excerpts. The source could not be read: " + lent.Project.Settings.Scrub(err.Error())
+		c.Missing = "These are the stored excerpts. The source could not be read: " + lent.Project.Mask(err.Error())
 	}
 	return c
 }
