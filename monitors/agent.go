@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/monitors/trace"
 )
@@ -47,10 +46,6 @@ func (a *Agent) validate(at Place) {
 		if !slices.Contains(trace.SpanFields, field) {
 			at.Unknown("field", field, trace.SpanFields)
 		}
-		a.Columns[field].validate(at, func(path string) {
-			if column, key, _ := strings.Cut(path, "."); column == "" || key == "" {
-				at.Errorf("{{%s}} is not a path; write {{column.key}} for a JSON column, and a plain column without braces", path)
-			}
-		})
+		a.Columns[field].validate(at, func(path string) { checkPath(path, at) })
 	}
 }

@@ -24,7 +24,7 @@ func (m *Monitor) CheckField(name *string, at Place, extra ...string) bool {
 	switch {
 	case dotted && head+"." == trace.AttributePrefix && key != "":
 		*name = trace.AttributePrefix + key
-		return true
+		return checkPath(*name, at)
 	case !dotted && slices.Contains(known, head):
 		*name = head
 		return true
@@ -34,6 +34,20 @@ func (m *Monitor) CheckField(name *string, at Place, extra ...string) bool {
 		at.Errorf("is required")
 	default:
 		at.Unknown("field", *name, append(known, trace.AttributePrefix+"KEY"))
+	}
+	return false
+}
+
+// checkPath reports a path that nothing could be read at.
+func checkPath(spelled string, at Place) bool {
+	path, err := trace.ParsePath(spelled)
+	switch {
+	case err != nil:
+		at.Errorf("%q is not a path; %v", spelled, err)
+	case len(path) < 2 || strings.HasPrefix(spelled, "["):
+		at.Errorf("{{%s}} is not a path; write {{column.key}} for a JSON column, and a plain column without braces", spelled)
+	default:
+		return true
 	}
 	return false
 }

@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/monitors/trace"
 	"github.com/assay/assay/monitors/trace/rawjson"
 	"github.com/assay/assay/runner/ingest"
+	"github.com/assay/assay/runner/ingest/rows"
 	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
@@ -31,11 +32,11 @@ func Table(ctx context.Context, s *store.Store, agent, table string) (string, er
 	if err != nil {
 		return "", err
 	}
-	columns, rows, err := source.Glimpse(ctx, s)
+	columns, glimpsed, err := source.Glimpse(ctx, s)
 	if err != nil {
 		return "", err
 	}
-	places := placesOf(s, columns, rows)
+	places := placesOf(s, columns, glimpsed)
 	format, mapped := monitors.FormatSnowflakeEvents, map[string]string{}
 	if find(places, "record_type") == nil || find(places, "record_attributes") == nil {
 		format, mapped = guess(s, places)
@@ -56,7 +57,7 @@ func Table(ctx context.Context, s *store.Store, agent, table string) (string, er
 	return toml.String(), nil
 }
 
-func placesOf(d dialects.Dialect, columns []dialects.Column, rows [][]*string) (places []*place) {
+func placesOf(d dialects.Dialect, columns []dialects.Column, glimpsed [][]*string) (places []*place) {
 	plain := regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 	if d.Name() == "snowflake" {
 		plain = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
@@ -68,7 +69,7 @@ func placesOf(d dialects.Dialect, columns []dialects.Column, rows [][]*string) (
 		}
 		places = append(places, p)
 	}
-	for _, row := range rows {
+	for _, row := range glimpsed {
 		for i, text := range row {
 			if text == nil {
 				continue
@@ -152,17 +153,15 @@ func sinceEpoch(p *place, d dialects.Dialect) string {
 	if len(p.values) == 0 {
 		return ""
 	}
-	count, err := strconv.ParseFloat(p.values[0].Text(), 64)
-	if err != nil {
+	unit, isCount := rows.ValueOf(p.values[0]).EpochUnit()
+	if !isCount {
 		return ""
 	}
-	number, scale := p.sql, 0
+	number := p.sql
 	if p.kind == dialects.Text {
 		number = "cast(" + number + " as decimal(30, 6))"
 	}
-	for ; count > 1e11 && scale < 9; count /= 1000 {
-		scale += 3
-	}
+	scale := map[time.Duration]int{time.Millisecond: 3, time.Microsecond: 6, time.Nanosecond: 9}[unit]
 	switch {
 	case d.Name() == "snowflake":
 		return fmt.Sprintf("to_timestamp_ntz(%s, %d)", number, scale)

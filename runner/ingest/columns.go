@@ -120,6 +120,9 @@ func (d *decoder) slot(name string) int {
 			slot = slotNone
 		}
 	}
+	if slot == slotMessages && d.Map.takesTextFrom(name) {
+		slot = slotNone // so the row is one span, and not a chat log
+	}
 	for _, source := range d.Map {
 		if rows.Normalize(source) == rows.Normalize(name) && slot == slotNone {
 			slot = slotIgnored
@@ -327,6 +330,8 @@ func readTime(field rows.Field) (time.Time, error) {
 	switch {
 	case errors.Is(err, rows.ErrDateOrder):
 		return instant, fmt.Errorf("%s: %w, or pass --dates dmy or --dates mdy", field.Name, err)
+	case errors.Is(err, rows.ErrYearOrder):
+		return instant, fmt.Errorf("%s: %w, or pass --dates ymd, dmy or mdy", field.Name, err)
 	case err != nil:
 		return instant, fmt.Errorf("%s: %w", field.Name, err)
 	case instant.Year() < 1970 || instant.Year() > 2261:
@@ -335,20 +340,16 @@ func readTime(field rows.Field) (time.Time, error) {
 	return instant, nil
 }
 
-// statusOf reads a word, OpenTelemetry's code or object, or an HTTP status. It is "" for anything else.
+// statusOf is trace.StatusOf, also for a status that is an object.
 func statusOf(value rows.Value) string {
-	text := value.Text()
-	if status := value.Document(); status.IsObject() {
-		text = cmp.Or(status.At("code"), status.At("status_code"), "0").Text()
+	object := value.Document()
+	if !object.IsObject() {
+		return trace.StatusOf(value.Text())
 	}
-	text = strings.ToLower(strings.TrimSpace(text))
-	switch http, _ := strconv.Atoi(text); {
-	case slices.Contains(trace.ErrorStatuses, text), http >= 400 && http < 600:
-		return trace.StatusError
-	case slices.Contains(okStatuses, text), http >= 100 && http < 400:
-		return trace.StatusOK
+	for _, key := range trace.StatusCodeKeys {
+		if code := object.At(key); code != "" {
+			return trace.StatusOf(code.Text())
+		}
 	}
-	return ""
+	return trace.StatusOK
 }
-
-var okStatuses = []string{"ok", "unset", "status_code_ok", "status_code_unset", "statuscode.ok", "statuscode.unset", "0", "1", "success", "succeeded", "completed"}

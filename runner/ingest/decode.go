@@ -34,7 +34,7 @@ type Options struct {
 	Map Mapping
 	// At is the time of the rows that have none.
 	At time.Time
-	// Dates is rows.DayFirst or rows.MonthFirst.
+	// Dates is rows.DayFirst, rows.MonthFirst or rows.YearFirst.
 	Dates string
 
 	logged *loggedEvents // nil without Loader.Logs
@@ -51,17 +51,21 @@ type decoder struct {
 	// unnamed is the agent of a span that names none; without it, that is an error.
 	unnamed string
 
-	slots    map[string]int  // by a column's name
-	found    map[string]bool // the fields of Map that some row had
-	repeats  map[uint64]int  // how often a row with no id has come
-	ownIDs   bool            // whether the first row had a span_id
+	dotted   map[string]string // see Mapping.dotted
+	slots    map[string]int    // by a column's name
+	found    map[string]bool   // the fields of Map that some row had
+	repeats  map[uint64]int    // how often a row with no id has come
+	ownIDs   bool              // whether the first row had a span_id
 	first    *rows.Row
 	spans    int
 	notSpans string // what the file holds in their place
 }
 
 func newDecoder(options Options, emit func(*trace.Span) error) *decoder {
-	return &decoder{Options: options, emit: emit, fill: (*trace.Span).FillFrom, slots: map[string]int{}, found: map[string]bool{}, repeats: map[uint64]int{}}
+	return &decoder{
+		Options: options, emit: emit, fill: (*trace.Span).FillFrom,
+		dotted: options.Map.dotted(), slots: map[string]int{}, found: map[string]bool{}, repeats: map[uint64]int{},
+	}
 }
 
 // file emits each span of a file, whatever its format. An error names its place in the file.

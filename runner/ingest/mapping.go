@@ -3,6 +3,7 @@ package ingest
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/assay/assay/monitors"
@@ -56,9 +57,40 @@ func ShellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
+// dotted respells the paths that have brackets, by how they were given.
+func (m Mapping) dotted() map[string]string {
+	respelled := map[string]string{}
+	for _, source := range m {
+		for _, spelled := range []string{source, strings.TrimPrefix(source, trace.AttributePrefix)} {
+			path, err := trace.ParsePath(spelled)
+			if err == nil && path.Dotted() != spelled {
+				respelled[spelled] = path.Dotted()
+			}
+		}
+	}
+	return respelled
+}
+
+// takesTextFrom tells whether the input or the output is mapped to a part of a column.
+func (m Mapping) takesTextFrom(column string) bool {
+	return slices.ContainsFunc([]string{m["input"], m["output"]}, func(source string) bool {
+		path, err := trace.ParsePath(source)
+		return err == nil && len(path) > 1 && rows.Normalize(path[0].Key) == rows.Normalize(column)
+	})
+}
+
+// find tries a source as it was given first, since a column's own name may have brackets.
+func (d *decoder) find(row *rows.Row, source string) (rows.Value, bool) {
+	value, found := follow(row, source)
+	if !found && d.dotted[source] != "" {
+		return follow(row, d.dotted[source])
+	}
+	return value, found
+}
+
 func (d *decoder) mapRow(c *columns) {
 	for field, source := range d.Map {
-		if value, found := follow(c.row, source); found {
+		if value, found := d.find(c.row, source); found {
 			d.mapTo(c, field, value)
 			c.mapped = true
 		}
@@ -68,7 +100,7 @@ func (d *decoder) mapRow(c *columns) {
 // mapAttributes maps what a recorded span's attributes hold, as in conversation_id=attributes.user.id.
 func (d *decoder) mapAttributes(c *columns, attributes *rawjson.Object) {
 	for field, source := range d.Map {
-		if value, found := follow(rows.FromMembers(attributes.Members), strings.TrimPrefix(source, trace.AttributePrefix)); found {
+		if value, found := d.find(rows.FromMembers(attributes.Members), strings.TrimPrefix(source, trace.AttributePrefix)); found {
 			d.mapTo(c, field, value)
 		}
 	}
@@ -97,11 +129,25 @@ func follow(row *rows.Row, path string) (rows.Value, bool) {
 				break
 			}
 			index, after, more := strings.Cut(rest, ".")
+			document = element(document, index)
 			if !more {
-				return rows.ValueOf(document.At(index)), document.At(index) != ""
+				return rows.ValueOf(document), document != ""
 			}
-			document, rest = document.At(index), after
+			rest = after
 		}
 	}
 	return rows.Value{}, false
+}
+
+// element is an array's value at an index, where -1 is the last.
+func element(array rawjson.Value, index string) rawjson.Value {
+	number, err := strconv.Atoi(index)
+	if err != nil || number >= 0 {
+		return array.At(index)
+	}
+	elements := slices.Collect(array.Elements())
+	if -number > len(elements) {
+		return ""
+	}
+	return elements[len(elements)+number]
 }

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func (s *Source) column(name string) (value, bool) {
 // mapping is a field's expression in assay.toml, with its paths filled in.
 func (s *Source) mapping(field string) string {
 	return operand(rewrite(s.Agent.Columns[field], s.dialect, func(path string) string {
-		name, key, _ := strings.Cut(path, ".")
+		name, key := splitColumn(path)
 		column, _ := s.column(name)
 		return s.lookUp(s.json(column), key)
 	}))
@@ -60,9 +61,6 @@ func (s *Source) field(field string) string {
 			return "coalesce(" + s.lookUp(s.field("attributes"), key) + ", " + s.lookUp(s.json(resource), key) + ")"
 		}
 		return s.lookUp(s.field("attributes"), key)
-	}
-	if field == "status" && s.recorded() {
-		return s.recordedStatus()
 	}
 	found, ok := s.raw(field)
 	fallback := s.fallback(field, ok)
@@ -84,6 +82,8 @@ func (s *Source) fallback(field string, mapped bool) string {
 		return s.field("span_id")
 	case field == "agent" && !mapped:
 		return s.dialect.String(s.Agent.Name)
+	case field == "status" && s.recorded():
+		return s.dialect.String(trace.StatusOK)
 	case field == "latency_ms":
 		return s.dialect.Millis(s.field("start_time"), s.field("end_time"))
 	case field == "total_tokens":
@@ -104,17 +104,31 @@ func (s *Source) convert(field string, found value) string {
 	case want == dialects.Timestamp && s.countsNanoseconds(found):
 		return s.dialect.FromNanoseconds("nullif(" + cast(d, found.SQL, dialects.Integer) + ", 0)")
 	case want == dialects.Timestamp:
-		return d.ToTime("nullif("+s.text(found)+", '')", dialects.Text)
+		return s.parseTime(s.text(found))
 	case want != dialects.Text && (found.Type == dialects.Integer || found.Type == dialects.Float):
 		return cast(d, found.SQL, want)
 	case want != dialects.Text:
 		return cast(d, d.Number(s.text(found)), want)
-	case field == "kind" || field == "status":
+	case field == "status":
+		return s.status(found)
+	case field == "kind":
 		return "lower(" + s.text(found) + ")"
 	case slices.Contains([]string{"trace_id", "parent_span_id", "conversation_id", "task", "workflow"}, field):
 		return "nullif(" + s.text(found) + ", '')" // or all spans with an empty id would be one unit
 	}
 	return s.text(found)
+}
+
+// clearTime matches the times that cannot be read two ways: the year has four digits, and comes first or after a month's name.
+const clearTime = `^\s*[0-9]{4}[-/.]|^\s*[0-9]{8}T|[A-Za-z]{3}[-0-9 ,]*[- ][0-9]{4}`
+
+// parseTime has the warehouse refuse any other text. Left to guess, one takes 26-03-02 for the
+// year 26, another 03/02/2026 for March, and a third 202603021500 for a count of milliseconds.
+func (s *Source) parseTime(text string) string {
+	d := s.dialect
+	advice := d.String(" is not a clear time; write it like 2026-03-02T15:00:00Z, or convert it in the mapping")
+	checked := fmt.Sprintf("case when %s then %s else nullif(%[2]s, '') || %s end", d.Matches(text, mustParsePattern(clearTime)), text, advice)
+	return d.ToTime(checked, dialects.Text)
 }
 
 func (s *Source) text(found value) string {
@@ -129,30 +143,4 @@ func (s *Source) json(found value) string {
 		return found.SQL
 	}
 	return s.dialect.ToJSON(found.SQL, found.Type)
-}
-
-// lookUp reads a dotted key from JSON, however its dots are nested.
-func (s *Source) lookUp(json, key string) string {
-	var places []string
-	for _, path := range keyPaths(key) {
-		places = append(places, s.dialect.JSONText(json, path))
-	}
-	if len(places) == 1 {
-		return places[0]
-	}
-	return "coalesce(" + strings.Join(places, ", ") + ")"
-}
-
-// keyPaths lists where a dotted key may be: under one key, under objects and
-// then a dotted key, or under a dotted key and then objects.
-func keyPaths(key string) [][]string {
-	parts := strings.Split(key, ".")
-	var paths [][]string
-	for i := range parts {
-		paths = append(paths, append(slices.Clone(parts[:i]), strings.Join(parts[i:], ".")))
-	}
-	for i := 2; i < len(parts); i++ {
-		paths = append(paths, append([]string{strings.Join(parts[:i], ".")}, parts[i:]...))
-	}
-	return paths
 }

@@ -127,7 +127,8 @@ func (s *Source) checkColumns() error {
 	}
 	for _, field := range slices.Sorted(maps.Keys(s.Agent.Columns)) {
 		for _, path := range references(s.Agent.Columns[field], s.dialect) {
-			if column, _, _ := strings.Cut(path, "."); !slices.Contains(known, strings.ToLower(column)) {
+			column, _ := splitColumn(path)
+			if !slices.Contains(known, strings.ToLower(column)) {
 				return fmt.Errorf("%s: %s has no column %s; %s", s.Mapping(field), s.from, column, monitors.Suggest(column, known))
 			}
 		}

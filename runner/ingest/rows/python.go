@@ -10,10 +10,10 @@ import (
 )
 
 var pythonToken = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\b(?:True|False|None|nan)\b|[()]`)
+	return regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\b(?:True|False|None|nan)\b|-?\binf\b|[()]`)
 })
 
-var pythonWords = map[string]string{"True": "true", "False": "false", "None": "null", "nan": "null", "(": "[", ")": "]"}
+var pythonWords = map[string]string{"True": "true", "False": "false", "None": "null", "nan": "null", "inf": "null", "-inf": "null", "(": "[", ")": "]"}
 
 // pythonToJSON respells a dict or list as pandas writes it into a cell.
 func pythonToJSON(text string) string {

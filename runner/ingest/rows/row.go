@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/text/transform"
+
 	"github.com/assay/assay/monitors/trace/rawjson"
 )
 
@@ -149,6 +151,10 @@ func (v Value) Document() rawjson.Value {
 		return ""
 	}
 	document := rawjson.Parse(text)
+	if document == "" {
+		finite, _, _ := transform.String(new(nonFiniteAsNull), text) // it refuses nothing
+		document = rawjson.Parse(finite)
+	}
 	if document == "" {
 		document = rawjson.Parse(pythonToJSON(text))
 	}

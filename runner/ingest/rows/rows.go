@@ -41,7 +41,7 @@ type Options struct {
 	// Envelopes are keys that make a JSON object, if they come first in it and
 	// hold an array, stand for that array's rows.
 	Envelopes []string
-	// Dates is DayFirst or MonthFirst, for dates such as 03/02/2026.
+	// Dates is DayFirst, MonthFirst or YearFirst, for dates such as 03/02/2026 and 26-03-02.
 	Dates string
 }
 
@@ -143,7 +143,7 @@ func (s *Stream) Each(ctx context.Context, options Options, emit func(*Row) erro
 		return fmt.Errorf("line %d: %w", bytes.Count(head, []byte("\n"))+1, ReadError(err))
 	}
 	if isJSON(head) {
-		return eachJSON(text, &format{dates: options.Dates, unit: "line"}, options.Envelopes, live)
+		return eachJSON(transform.NewReader(text, new(nonFiniteAsNull)), &format{dates: options.Dates, unit: "line"}, options.Envelopes, live)
 	}
 	return eachCSV(text, options, live)
 }

@@ -3,7 +3,6 @@ package rows
 import (
 	"errors"
 	"fmt"
-	"math/big"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,10 +17,14 @@ import (
 const (
 	DayFirst   = "dmy"
 	MonthFirst = "mdy"
+	YearFirst  = "ymd"
 )
 
 // ErrDateOrder is the error for a date such as 03/02/2026, unless Options.Dates is set.
 var ErrDateOrder = errors.New("could have the day or the month first; write it like 2026-03-02")
+
+// ErrYearOrder is the error for a date such as 26-03-02, unless Options.Dates is set.
+var ErrYearOrder = errors.New("could have the year first or last; write it like 2026-03-02")
 
 // Time reads an instant: a date and time, which is UTC unless it says
 // otherwise, or a count of seconds, milli-, micro- or nanoseconds since 1970.
@@ -33,6 +36,9 @@ func (v Value) Time() (time.Time, error) {
 		}
 	}
 	if instant, ok := sinceEpoch(text); ok {
+		return instant, nil
+	}
+	if instant, ok := compactTime(text); ok {
 		return instant, nil
 	}
 	for _, layout := range commonLayouts {
@@ -52,32 +58,7 @@ func (v Value) Time() (time.Time, error) {
 }
 
 // commonLayouts spare what databases, pandas and programs write the slower respelling.
-var commonLayouts = []string{time.DateTime, time.DateTime + "Z07", time.DateTime + "Z07:00", "2006-01-02T15:04:05", "20060102", "20060102T150405Z07", "20060102150405"}
-
-// sinceEpoch tells the unit by the size, which is sure for the years 1973 to 2262.
-func sinceEpoch(text string) (time.Time, bool) {
-	count, err := strconv.ParseInt(text, 10, 64)
-	fraction := new(big.Rat)
-	if err != nil {
-		number, err := strconv.ParseFloat(text, 64)
-		// A spreadsheet's 1.77E+12 has lost the digits that matter.
-		if err != nil || !(number > 0 && number < 9e18) || len(text) > 40 || len(text) < 14 && strings.ContainsAny(text, "eE") {
-			return time.Time{}, false
-		}
-		if _, ok := fraction.SetString(text); !ok {
-			return time.Time{}, false
-		}
-		count = new(big.Int).Quo(fraction.Num(), fraction.Denom()).Int64()
-		fraction.Sub(fraction, new(big.Rat).SetInt64(count))
-	}
-	for _, unit := range []time.Duration{time.Second, time.Millisecond, time.Microsecond, time.Nanosecond} {
-		if perSecond := int64(time.Second / unit); count/perSecond >= 1e8 && count/perSecond < 92e8 {
-			part, _ := fraction.Float64()
-			return time.Unix(0, count*int64(unit)+int64(part*float64(unit)+0.5)).UTC(), true
-		}
-	}
-	return time.Time{}, false
-}
+var commonLayouts = []string{time.DateTime, time.DateTime + "Z07", time.DateTime + "Z07:00", "2006-01-02T15:04:05", "20060102T150405Z07"}
 
 var spelledTime = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(\d{1,4}|[a-z]{3,9})([-./ ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-./, ]+(\d{1,4})` +
@@ -96,8 +77,13 @@ func (v Value) respell(text string) (string, error) {
 	if v.format != nil {
 		order = v.format.dates
 	}
+	// Either end may be a year of two digits.
+	shortYears := len(first) == 2 && day > 0 && len(year) <= 2
+	if order == YearFirst && !shortYears {
+		order = ""
+	}
 	switch {
-	case len(first) == 4 && day > 0:
+	case len(first) == 4 && day > 0, order == YearFirst:
 		year, day, month = first, number(year), monthOf(second)
 	case day == 0:
 		day, month = number(second), monthOf(first)
@@ -105,6 +91,8 @@ func (v Value) respell(text string) (string, error) {
 		month = monthOf(second)
 	case order == MonthFirst, order == "" && month > 12:
 		day, month = month, day
+	case order == "" && shortYears:
+		return "", fmt.Errorf("%s %w", v.Quoted(), ErrYearOrder)
 	case order == "" && mark != "." && day <= 12 && day != month:
 		return "", fmt.Errorf("%s %w", v.Quoted(), ErrDateOrder)
 	}
