@@ -36,7 +36,7 @@ func (f *loadFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.pairs, "map", nil, "read a field from another column or a dotted path, as `FIELD=COLUMN`; messages=COLUMN reads chat logs")
 	flags.StringVar(&f.at, "at", "", "the `time` of rows that have none")
-	flags.Var(choice{&f.dates, []string{rows.DayFirst, rows.MonthFirst}}, "dates", "whether 03/02/2026 has the day or the month first")
+	flags.Var(choice{&f.dates, []string{rows.DayFirst, rows.MonthFirst, rows.YearFirst}}, "dates", "the order of day, month and year in dates such as 03/02/2026 and 26-03-02")
 	flags.StringArrayVar(&f.headers, "header", nil, "send `\"Name: value\"` to an https:// source")
 }
 
@@ -154,6 +154,13 @@ func (a *app) printLoad(summary ingest.Summary) {
 	a.printf(".\n")
 	if summary.Read > 0 {
 		a.printf("Agent %s, from %s to %s.\n", strings.Join(summary.Agents, ", "), showTime(summary.First), showTime(summary.Last))
+	}
+	if summary.ReusedIDs > 0 {
+		a.printf("Kept %s beside others that have the same ids and start at other times. If the ids start again in each export, --map span_id= makes unique ones.\n",
+			count(summary.ReusedIDs, "span"))
+	}
+	if summary.KeptMessages > 0 {
+		a.printf("Kept the stored copies of %s, which have more of their messages. To replace them, give --logs again.\n", count(summary.KeptMessages, "span"))
 	}
 	if summary.Unchanged > 0 {
 		a.printf("Skipped %s loaded before.\n", count(summary.Unchanged, "object"))

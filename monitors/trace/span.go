@@ -59,6 +59,9 @@ const (
 // AttributePrefix starts the name of a field that is read from Span.Attributes.
 const AttributePrefix = "attributes."
 
+// MessageEventPrefix starts the names of the events and log records that hold a span's messages.
+const MessageEventPrefix = "gen_ai."
+
 var (
 	// Kinds lists the values of Span.Kind.
 	Kinds = []string{KindLLM, KindTool, KindRetriever, KindAgent, KindChain, KindOther}

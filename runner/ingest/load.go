@@ -233,6 +233,8 @@ func (l *Loader) save(ctx context.Context, spans iter.Seq2[*trace.Span, error]) 
 	})
 	if err == nil {
 		total.Stored += saved.Stored
+		total.ReusedIDs += saved.ReusedIDs
+		total.KeptMessages += saved.KeptMessages
 		l.summary = total
 	}
 	return err

@@ -53,7 +53,7 @@ func TestABrokenFileLoadsNothingAndStopsNoOther(t *testing.T) {
 				t.Errorf("%s lacks %q", failures, want)
 			}
 		}
-		if got := fmt.Sprint(summary.Files, summary.Ignored, summary.Saved, len(summary.Failed)); got != "2 1 {2 2} 3" {
+		if got := fmt.Sprint(summary.Files, summary.Ignored, summary.Saved, len(summary.Failed)); got != "2 1 {2 2 0 0} 3" {
 			t.Errorf("files, ignored, saved and failed are %s", got)
 		}
 		expect(t, s, "select span_id from SPANS order by 1", "a", "e")

@@ -112,7 +112,7 @@ func eventOfRecord(record *rows.Row) (rawjson.Value, error) {
 		return "", err
 	}
 	name := cmp.Or(record.Get("eventName").Text(), attributes.Get("event.name").Text())
-	if !strings.HasPrefix(name, "gen_ai.") {
+	if !strings.HasPrefix(name, trace.MessageEventPrefix) {
 		return "", nil
 	}
 	body, err := record.Get("body").Raw(), error(nil)

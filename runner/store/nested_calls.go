@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jmoiron/sqlx"
 
@@ -95,15 +97,21 @@ func (s *Store) findNesting(ctx context.Context, near surroundings) (*nesting, e
 
 // add looks through one trace.
 func (n *nesting) add(spans []*callRow) {
-	byID := make(map[string]*callRow, len(spans))
+	byID := make(map[string][]*callRow, len(spans))
 	var calls []*callRow
 	for _, span := range spans {
-		if byID[span.spanID] = span; span.kind == trace.KindLLM {
+		byID[span.spanID] = append(byID[span.spanID], span)
+		if span.kind == trace.KindLLM {
 			calls = append(calls, span)
 		}
 	}
 	around := func(call *callRow) (outer []*callRow) {
-		for up, span := 0, byID[call.parentID]; up < trace.NestedCallReach && span != nil && span != call; up, span = up+1, byID[span.parentID] {
+		span := call
+		for range trace.NestedCallReach {
+			span = nearest(byID[span.parentID], span.StartTime)
+			if span == nil || span == call {
+				break
+			}
 			if span.kind == trace.KindLLM && !slices.Contains(outer, span) {
 				outer = append(outer, span)
 			}
@@ -132,4 +140,14 @@ func (n *nesting) add(spans []*callRow) {
 			}
 		}
 	}
+}
+
+// nearest chooses among spans that share an id, as those of two exports may. It is nil for none.
+func nearest(spans []*callRow, to time.Time) *callRow {
+	if len(spans) == 0 {
+		return nil
+	}
+	return slices.MinFunc(spans, func(a, b *callRow) int {
+		return cmp.Compare(a.StartTime.Sub(to).Abs(), b.StartTime.Sub(to).Abs())
+	})
 }

@@ -33,20 +33,26 @@ type Saved struct {
 	Read int64 `json:"read"`
 	// Stored counts those that were new, or took the place of a stored copy.
 	Stored int64 `json:"stored"`
+	// ReusedIDs counts those that were stored beside another span with the same ids.
+	ReusedIDs int64 `json:"reused_ids"`
+	// KeptMessages counts those that were not stored, for a copy that has more of their messages.
+	KeptMessages int64 `json:"kept_messages"`
 }
 
 var errNothingNew = errors.New("nothing new")
 
 // SaveSpans stores all of the spans or none. Of an agent's two copies of a
-// span, the one that ends later is kept, or else the newer, if they differ.
+// span, the one that ends later is kept, or else the one with more messages
+// among its events, or else the newer, if they differ.
 func (s *Store) SaveSpans(ctx context.Context, spans iter.Seq2[*trace.Span, error]) (Saved, error) {
 	batch := &spanBatch{first: time.Now().UnixNano(), agents: map[string]bool{}, traces: map[string]bool{}}
 	var saved Saved
 	err := s.writeSpans(ctx, batch.rows(spans), func(tx *Store) (err error) {
-		if saved.Read = batch.count; batch.count == 0 {
+		if batch.count == 0 {
 			return errNothingNew
 		}
-		switch saved.Stored, err = tx.dropCopies(ctx, batch); {
+		saved, err = tx.dropCopies(ctx, batch)
+		switch {
 		case err != nil:
 			return err
 		case saved.Stored == 0:
@@ -119,28 +125,6 @@ func choose(near surroundings, rows []spanRow) chosenSpans {
 }
 
 func byStart(a, b spanRow) int { return a.StartTime.Compare(b.StartTime) }
-
-// dropCopies returns how many rows of the batch are left.
-func (s *Store) dropCopies(ctx context.Context, batch *spanBatch) (int64, error) {
-	near := batch.surroundings()
-	if found, err := selectAll[int64](ctx, s, "any span copy", near); err != nil || len(found) == 0 {
-		return batch.count, err
-	}
-	outdated, err := selectAll[spanRow](ctx, s, "outdated span copies", near)
-	if err != nil {
-		return 0, err
-	}
-	left := batch.count
-	for _, row := range outdated {
-		if row.Arrival >= near.First && row.Arrival <= near.Last {
-			left--
-		}
-	}
-	if left == 0 {
-		return 0, nil
-	}
-	return left, s.changeSpans(ctx, "delete spans", near, outdated)
-}
 
 // changeSpans sends a template for rows in order of time. They are listed, not
 // joined, since a planner knows nothing of rows just written, and joins them in quadratic time.

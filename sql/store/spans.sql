@@ -13,25 +13,35 @@ create temporary table {{.}} as select * from {{table "spans"}} where 1 = 0
 
 {{define "drop staged spans"}}drop table if exists {{.}}{{end}}
 
-{{/* That there is no copy, as is usual, is found sooner without ranking them. The key that differs most sorts first. */}}
-{{define "any span copy"}}
-select count(*) from {{table "spans"}} where {{template "near batch" .}}
-group by {{dialect.Bytewise "span_id"}}, trace_id, agent having count(*) > 1 limit 1
+{{/* It has no row where there is no copy, as is usual, which is found sooner without ranking them. The key that differs most sorts first. */}}
+{{define "whether span copies differ"}}
+select min(digest) <> max(digest) as differ from {{table "spans"}} where {{template "near batch" .}}
+group by {{dialect.Bytewise "span_id"}}, trace_id, agent having count(*) > 1 order by differ desc limit 1
 {{end}}
 
-{{define "outdated span copies"}}
-with copies as (
-  select agent, trace_id, span_id, start_time, end_time, arrival,
-    max(arrival) over (partition by {{dialect.Bytewise "span_id"}}, trace_id, agent, digest) as last_sent
-  from {{table "spans"}} where {{template "near batch" .}}
+{{define "same ids"}}partition by {{dialect.Bytewise "span_id"}}, trace_id, agent{{end}}
+
+{{/* The copies that are outdated, and the spans that share their ids with another. */}}
+{{define "ranked span copies"}}
+with near_spans as (
+  select agent, trace_id, span_id, start_time, end_time, arrival, digest, {{.Occasion}} as occasion, {{.Messages}} as messages
+  from {{table "spans"}} where {{template "near batch" .Near}}
+  {{dialect.Traits.Fence}}
+), copies as (
+  select agent, trace_id, span_id, start_time, end_time, arrival, occasion, messages,
+    max(arrival) over ({{template "same ids"}}, digest) as last_sent,
+    min(occasion) over ({{template "same ids"}}) <> max(occasion) over ({{template "same ids"}}) as reused
+  from near_spans
 ), ranked as (
-  select arrival, start_time, row_number() over (
-    partition by {{dialect.Bytewise "span_id"}}, trace_id, agent order by end_time desc nulls last, last_sent desc, arrival
-  ) as place
+  select arrival, start_time, reused,
+    row_number() over ({{template "kept first"}}) as place,
+    messages < max(messages) over ({{template "kept first"}}) as fewer_messages
   from copies
 )
-select arrival, start_time from ranked where place > 1 order by start_time
+select arrival, start_time, place, fewer_messages from ranked where place > 1 or reused order by start_time
 {{end}}
+
+{{define "kept first"}}{{template "same ids"}}, occasion order by end_time desc nulls last, messages desc, last_sent desc, arrival{{end}}
 
 {{define "chosen spans"}}
   {{- template "near batch" .Near}} and arrival in ({{range $i, $row := .Rows}}{{if $i}}, {{end}}{{$row.Arrival}}{{end}})
