@@ -137,3 +137,17 @@ func (s SQL) validate(at Place, check func(reference string)) {
 func (s SQL) validateOver(m *Monitor, at Place) {
 	s.validate(at, func(reference string) { m.CheckField(&reference, at) })
 }
+
+// FieldsIn lists the fields that SQL over a monitor's units reads, on a warehouse.
+func (m *Monitor) FieldsIn(s SQL, dialect string) []string {
+	var fields []string
+	ignored := new(Problems).In(m.File) // validateOver reports them
+	for _, token := range Tokenize(s.For(dialect), dialect) {
+		name := token.Name
+		isField := token.Kind == Word && slices.Contains(m.Fields(), name) || token.Kind == Reference && m.CheckField(&name, ignored)
+		if isField {
+			fields = append(fields, name)
+		}
+	}
+	return fields
+}

@@ -39,6 +39,11 @@ func validateCommand(a *app) *cobra.Command {
 					break
 				}
 			}
+			for _, m := range p.Monitors {
+				for _, mute := range m.Mute(p.Settings) {
+					a.logf("%s %s; %s.", m.Name, mute.Reason, mute.Advice)
+				}
+			}
 			return err
 		},
 	}

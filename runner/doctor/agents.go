@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -66,8 +67,13 @@ func Survey(ctx context.Context, p *project.Project, s *store.Store, name string
 	}
 	var attributes []string
 	for _, m := range p.Monitors {
-		if m.Agent == name {
-			attributes = append(attributes, slices.DeleteFunc(fieldsRead(m), func(field string) bool { return !strings.HasPrefix(field, trace.AttributePrefix) })...)
+		if m.Agent != name {
+			continue
+		}
+		for field := range readersByField(m, s.Name()) {
+			if strings.HasPrefix(field, trace.AttributePrefix) {
+				attributes = append(attributes, field)
+			}
 		}
 	}
 	survey, err := agent.source.Survey(ctx, s, attributes...)
@@ -105,6 +111,29 @@ func (a *Agent) finding() Finding {
 		}
 	}
 	return f
+}
+
+// unknownStatuses warns of the values in a source that Assay takes neither for ok nor for error.
+func (a *Agent) unknownStatuses(ctx context.Context, s *store.Store) []Finding {
+	if a.Error != "" || a.Spans == 0 {
+		return nil
+	}
+	unknown, err := a.source.UnknownStatuses(ctx, s, a.Range())
+	if err != nil {
+		return []Finding{outcome("agent", a.Name, "", err)}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	const longest = 40
+	for i, spelled := range unknown {
+		unknown[i] = strconv.Quote(prose.Clip(spelled, longest))
+	}
+	return []Finding{{
+		Kind: "agent", Subject: a.Name, Status: StatusWarning,
+		Detail: "has statuses that are neither ok nor error, and so never count as errors: " + strings.Join(unknown, ", "),
+		Advice: fmt.Sprintf(`map them in agents.%s.columns.status, as in "case when … then 'error' else 'ok' end"`, a.Name),
+	}}
 }
 
 // shares says which fields all, some and none of the surveyed spans have.

@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/runner/ingest"
 	"github.com/assay/assay/runner/notify"
 	"github.com/assay/assay/runner/project"
+	"github.com/assay/assay/runner/store"
 )
 
 // The values of Finding.Status.
@@ -22,7 +23,7 @@ const (
 	StatusFailed  = "failed"
 )
 
-// probeTime is how long a model or a channel has to answer.
+// probeTime is how long the warehouse, a model or a channel has to answer.
 const probeTime = 45 * time.Second
 
 // Finding is the outcome of one trial. It holds no secret.
@@ -51,13 +52,16 @@ func Examine(ctx context.Context, p *project.Project, with func(context.Context,
 	var findings []Finding
 	err := with(ctx, func(r *runner.Runner) error {
 		s := r.Store
+		if err := ping(ctx, s); err != nil {
+			return err
+		}
 		findings = append(findings,
 			outcome("warehouse", dialect, "connected; the schema "+s.Schema+" is up to date", nil),
 			outcome("grants", s.Schema, "can read and write Assay's tables, and make temporary ones", s.TryWrites(ctx)))
 		agents, err := Agents(ctx, p, s)
 		for _, agent := range agents {
 			slow := agent.speed(ctx, s)
-			findings = append(append(findings, agent.finding()), slow...)
+			findings = slices.Concat(findings, []Finding{agent.finding()}, agent.unknownStatuses(ctx, s), slow)
 			for _, m := range p.Monitors {
 				if m.Agent == agent.Name && agent.Error == "" && agent.Spans > 0 {
 					if findings = append(findings, examineMonitor(ctx, p, s, m, agent)); slow == nil {
@@ -74,6 +78,7 @@ func Examine(ctx context.Context, p *project.Project, with func(context.Context,
 	if err != nil {
 		findings = append(findings, outcome("warehouse", dialect, "", err))
 	}
+	findings = append(findings, muteMonitors(p)...)
 	for _, name := range slices.Sorted(maps.Keys(p.Broken)) {
 		findings = append(findings, outcome("monitor", name, "", p.Broken[name]))
 	}
@@ -89,6 +94,13 @@ func Examine(ctx context.Context, p *project.Project, with func(context.Context,
 		findings[i].Detail, findings[i].Advice = p.Settings.Scrub(findings[i].Detail), p.Settings.Scrub(findings[i].Advice)
 	}
 	return findings
+}
+
+// ping sends a statement, since a store that is lent may have been opened long before.
+func ping(ctx context.Context, s *store.Store) error {
+	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	defer cancel()
+	return s.Exec(ctx, "select 1")
 }
 
 func probeEach(ctx context.Context, kind string, names []string, probe func(context.Context, string) (string, error)) []Finding {

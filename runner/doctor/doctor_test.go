@@ -6,13 +6,16 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
 	"github.com/assay/assay/runner/project"
+	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/runner/warehousetest"
 	"github.com/assay/assay/sql/compile"
 )
@@ -95,4 +98,56 @@ func TestAFailureToConnectHoldsNoSecret(t *testing.T) {
 	if len(findings) != 1 || findings[0].Status != StatusFailed || findings[0].Detail != "[secret] was refused" {
 		t.Errorf("got %+v", findings)
 	}
+}
+
+// examine gives each finding that is not ok as one line.
+func examine(t *testing.T, p *project.Project, s *store.Store) (lines []string) {
+	lend := func(_ context.Context, use func(*runner.Runner) error) error { return use(&runner.Runner{Store: s}) }
+	for _, f := range Examine(t.Context(), p, lend) {
+		if f.Status != StatusOK {
+			lines = append(lines, f.Status+" "+f.Kind+" "+f.Subject+": "+f.Detail)
+		}
+	}
+	return lines
+}
+
+func TestAWarehouseThatStopsAfterItWasOpenedFails(t *testing.T) {
+	server, err := warehousetest.StartPostgres("fsync=off")
+	if errors.Is(err, warehousetest.ErrNoPostgres) {
+		warehousetest.Missing(t, "Postgres")
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	s := warehousetest.Postgres.StoreAt(t, dialects.Options{URL: server.URL, Schema: "assay"})
+	p := projectOf(t, "warehouse.url = '"+server.URL+"'")
+	before := examine(t, p, s)
+	server.Remove()
+	if before != nil {
+		t.Fatalf("while it runs: %q", before)
+	}
+	after := examine(t, p, s)
+	if len(after) != 1 || !strings.HasPrefix(after[0], "failed warehouse postgres") {
+		t.Errorf("once it has stopped: %q", after)
+	}
+}
+
+func TestWhatAMonitorCannotSeeOrTellIsNamed(t *testing.T) {
+	const definition = `agent = "a"
+schedule = "@hourly"
+filters = [{ sql = "{{Attributes.tier}} = 'model' -- expected" }]
+check = [{ name = "cheap", type = "sql", sql = "total_tokens < 100 and output <> ''" }]
+alert = { op = "anomalous" }`
+	want := []string{
+		`warning agent a: has statuses that are neither ok nor error, and so never count as errors: "pending"`,
+		"warning monitor m: none of the newest spans has attributes.tier (read by filters[0]) or total_tokens (read by the check cheap)",
+		"warning monitor m: runs on a schedule and tells nobody, since it has no notify",
+	}
+	warehousetest.Each(t, func(t *testing.T, backend warehousetest.Backend) {
+		p := projectOf(t, `agents.a.query = "select 's' as span_id, '2026-03-02' as start_time, 'A' as output, 'pending' as status"`)
+		var problems monitors.Problems
+		p.Monitors = append(p.Monitors, p.Parse("monitors/m.toml", []byte(definition), &problems))
+		if got := examine(t, p, backend.Store(t)); !slices.Equal(got, want) || problems != nil {
+			t.Errorf("got %q, %v", got, problems)
+		}
+	})
 }
