@@ -29,6 +29,8 @@ func init() { commands = append(commands, initCommand) }
 type initFlags struct {
 	loadFlags
 	table, from string
+	// mayHaveSpans is false for a new project whose agent has no name yet.
+	mayHaveSpans bool
 }
 
 func initCommand(a *app) *cobra.Command {
@@ -47,6 +49,7 @@ func initCommand(a *app) *cobra.Command {
 			if f.from != "" {
 				named, _, _ = strings.Cut(filepath.Base(ingest.ShownSource(f.from)), ".")
 			}
+			f.mayHaveSpans = f.agent != "" || holdsProject(a.options.Dir)
 			f.agent = cmp.Or(strings.TrimSpace(f.agent), draft.Name(named))
 			return a.startProject(cmd.Context(), &f)
 		},
@@ -68,13 +71,7 @@ func (a *app) startProject(ctx context.Context, f *initFlags) error {
 		return err
 	}
 	if f.table == "" && f.from == "" {
-		if p, err = a.createSettings(); err == nil {
-			_, err = a.draftMonitor(p, f.agent, new(compile.Survey))
-		}
-		if err == nil {
-			a.printf("\nNext, give it traces:\n  %s\n", a.commandLine("load PATH --agent "+ingest.ShellWord(f.agent)))
-		}
-		return err
+		return a.startWithoutSource(ctx, f)
 	}
 	if f.from != "" {
 		boundMemory(p)
@@ -101,6 +98,34 @@ func (a *app) startProject(ctx context.Context, f *initFlags) error {
 		}
 		return a.firstMonitor(ctx, s, f.agent)
 	})
+}
+
+// startWithoutSource drafts a monitor for the spans that the agent already has, or else for those to come.
+func (a *app) startWithoutSource(ctx context.Context, f *initFlags) error {
+	p, err := a.createSettings()
+	if err != nil {
+		return err
+	}
+	if f.mayHaveSpans {
+		opened := false
+		err := a.withStore(ctx, p, func(s *store.Store) error {
+			opened = true
+			return a.firstMonitor(ctx, s, f.agent)
+		})
+		if opened {
+			return err
+		}
+		a.logf("The monitor is not fitted to any spans, since the warehouse did not open: %v", err)
+	}
+	_, err = a.writeMonitor(newDraft(p, f.agent, new(compile.Survey)))
+	if err == nil {
+		a.askForTraces(f.agent)
+	}
+	return err
+}
+
+func (a *app) askForTraces(agent string) {
+	a.printf("\nNext, give it traces:\n  %s\n", a.commandLine("load PATH --agent "+ingest.ShellWord(agent)))
 }
 
 // createSettings writes assay.toml if there is none, and loads the project again.
@@ -173,9 +198,13 @@ func (a *app) initFile(ctx context.Context, p *project.Project, s *store.Store, 
 	return loadFailures(summary)
 }
 
-func (a *app) draftMonitor(p *project.Project, agent string, survey *compile.Survey) (name string, err error) {
-	name = draft.Name(agent) + "-quality"
-	return name, a.createFile(filepath.Join(project.MonitorsDir, name+".toml"), draft.Monitor(agent, survey, p.Settings.Models[monitors.DefaultModel] != nil))
+func newDraft(p *project.Project, agent string, survey *compile.Survey) *draft.Monitor {
+	return &draft.Monitor{Agent: agent, Survey: survey, Judge: p.Settings.Models[monitors.DefaultModel] != nil}
+}
+
+func (a *app) writeMonitor(m *draft.Monitor) (name string, err error) {
+	name = draft.Name(m.Agent) + "-quality"
+	return name, a.createFile(filepath.Join(project.MonitorsDir, name+".toml"), m.TOML())
 }
 
 func (a *app) firstMonitor(ctx context.Context, s *store.Store, name string) error {
@@ -190,9 +219,17 @@ func (a *app) firstMonitor(ctx context.Context, s *store.Store, name string) err
 	if agent.Spans > 0 {
 		a.printf("%s has %s, with: %s.\n", name, count(agent.Spans, "span"), strings.Join(agent.Fields, ", "))
 	}
-	monitor, err := a.draftMonitor(p, name, &agent.Survey)
+	drafted := newDraft(p, name, &agent.Survey)
+	if err := drafted.FitErrors(ctx, &runner.Runner{Project: p, Store: s}); err != nil {
+		return err
+	}
+	monitor, err := a.writeMonitor(drafted)
 	if err != nil {
 		return err
+	}
+	if agent.Spans == 0 && p.Settings.Agents[name] == nil {
+		a.askForTraces(name)
+		return nil
 	}
 	p, m, err := a.monitor(monitor)
 	if err != nil {
