@@ -156,7 +156,7 @@ func (a *app) printLoad(summary ingest.Summary) {
 		a.printf("Agent %s, from %s to %s.\n", strings.Join(summary.Agents, ", "), showTime(summary.First), showTime(summary.Last))
 	}
 	if summary.ReusedIDs > 0 {
-		a.printf("Kept %s beside others that have the same ids and start at other times. If the ids start again in each export, --map span_id= makes unique ones.\n",
+		a.printf("Kept %s beside others that have the same ids and start at other times. A monitor of traces may take two such traces for one, so export unique ids if you can.\n",
 			count(summary.ReusedIDs, "span"))
 	}
 	if summary.KeptMessages > 0 {

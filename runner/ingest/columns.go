@@ -310,7 +310,7 @@ func (d *decoder) madeID(content string) string {
 // isBlank tells whether a column that cannot hold text has no value, however that is spelled.
 func isBlank(value rows.Value) bool {
 	switch strings.TrimSpace(value.Text()) {
-	case "", "null", "NULL", "None", "NaN", "NaT", "NA", "N/A", "n/a", `\N`:
+	case "", "null", "NULL", "None", "NaN", "nan", "inf", "-inf", "Infinity", "-Infinity", "NaT", "NA", "N/A", "n/a", `\N`:
 		return true
 	}
 	return false

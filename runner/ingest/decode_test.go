@@ -327,3 +327,15 @@ func TestProtobufLogsAndMetricsAreNotTakenForSpans(t *testing.T) {
 		}
 	}
 }
+
+func TestANumberThatIsNotFiniteIsNull(t *testing.T) {
+	for _, file := range []string{
+		`{"span_id": "s", "start_time": "2026-03-02", "output": NaN, "latency_ms": Infinity, "prompt_tokens": -Infinity}`,
+		"span_id,start_time,output,latency_ms,prompt_tokens\ns,2026-03-02,,inf,nan\n",
+	} {
+		spans, err := decode(file, Options{})
+		if err != nil || spans[0].Output != nil || spans[0].LatencyMS != nil || spans[0].PromptTokens != nil {
+			t.Errorf("%s: got %+v, %v", file, spans, err)
+		}
+	}
+}
