@@ -127,7 +127,9 @@ const clearTime = `^\s*[0-9]{4}[-/.]|^\s*[0-9]{8}T|[A-Za-z]{3}[-0-9 ,]*[- ][0-9]
 func (s *Source) parseTime(text string) string {
 	d := s.dialect
 	advice := d.String(" is not a clear time; write it like 2026-03-02T15:00:00Z, or convert it in the mapping")
-	checked := fmt.Sprintf("case when %s then %s else nullif(%[2]s, '') || %s end", d.Matches(text, mustParsePattern(clearTime)), text, advice)
+	// LIKE finds the usual spelling at a fraction of a pattern's cost.
+	isClear := fmt.Sprintf("%s like '____-__-%%' or %s", text, d.Matches(text, mustParsePattern(clearTime)))
+	checked := fmt.Sprintf("case when %s then %s else nullif(%[2]s, '') || %s end", isClear, text, advice)
 	return d.ToTime(checked, dialects.Text)
 }
 
