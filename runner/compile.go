@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/monitors"
@@ -80,49 +79,4 @@ func Script(q *compile.Query, buckets []bucket.Range) string {
 		script.WriteString("commit;\n")
 	}
 	return strings.TrimPrefix(script.String(), "\n")
-}
-
-// scan sends some of a batch's statements. An error names the user's expression that caused it, if one did.
-func scan(ctx context.Context, s *store.Store, batch *compile.Batch, send func(*store.Store) error) error {
-	var err error
-	if traits := s.Traits(); traits.TransactionalDDL {
-		// In a transaction, a pooler keeps the session's settings and temporary table for us.
-		err = s.Transact(ctx, func(tx *store.Store) error {
-			if traits.ForScans != "" {
-				if err := tx.Exec(ctx, traits.ForScans); err != nil {
-					return err
-				}
-			}
-			return send(tx)
-		})
-	} else {
-		err = send(s)
-	}
-	if err != nil {
-		return batch.Blame(ctx, s, err)
-	}
-	return nil
-}
-
-// withUnits calls read while the batch's temporary table exists.
-func withUnits(ctx context.Context, pinned *store.Store, batch *compile.Batch, read func(*store.Store) error) error {
-	return scan(ctx, pinned, batch, func(s *store.Store) error {
-		if err := s.ExecAll(ctx, batch.CreateUnits()); err != nil {
-			return err
-		}
-		if err := read(s); err != nil {
-			return err
-		}
-		return s.ExecAll(ctx, batch.DropUnits())
-	})
-}
-
-func takeCensus(ctx context.Context, s *store.Store, query *compile.Query, counted, watched []bucket.Range) (census map[time.Time]compile.Census, err error) {
-	if len(counted) > 0 {
-		err = scan(ctx, s, query.Batch(counted), func(s *store.Store) (err error) {
-			census, err = query.TakeCensus(ctx, s, counted, watched)
-			return err
-		})
-	}
-	return census, err
 }

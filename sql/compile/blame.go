@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,19 +16,42 @@ import (
 // Blame finds the expression that made one of the batch's statements fail, by
 // trying each alone. It returns cause as it is if all of them work.
 func (b *Batch) Blame(ctx context.Context, conn Connection, cause error) error {
-	if errors.Is(cause, dialects.ErrStalled) {
-		return cause // each try would wait as long, and the first expression would get the blame
-	}
-	q := b.query
-	try := func(query string) error { return conn.Each(ctx, query, func(*sqlx.Rows) error { return nil }) }
-	if reachable := try("select 1") == nil; !reachable {
+	if !canBlame(ctx, conn, cause) {
 		return cause
 	}
+	return cmp.Or(b.blameMapping(ctx, conn), b.blameMonitor(ctx, conn, cause), cause)
+}
+
+// blameMappingOr returns cause unless a mapping of the source fails.
+func (b *Batch) blameMappingOr(ctx context.Context, conn Connection, cause error) error {
+	if !canBlame(ctx, conn, cause) {
+		return cause
+	}
+	return cmp.Or(b.blameMapping(ctx, conn), cause)
+}
+
+// canBlame is false if every try would fail, so that the first expression would get the blame.
+func canBlame(ctx context.Context, conn Connection, cause error) bool {
+	return !errors.Is(cause, dialects.ErrStalled) && try(ctx, conn, "select 1") == nil
+}
+
+func try(ctx context.Context, conn Connection, query string) error {
+	return conn.Each(ctx, query, func(*sqlx.Rows) error { return nil })
+}
+
+func (b *Batch) blameMapping(ctx context.Context, conn Connection) error {
+	q := b.query
 	for _, field := range distinct([]string{"start_time", "span_id"}, q.spanFields(distinct(q.watchedFields(), q.shownFields()))) {
-		if err := try(fmt.Sprintf("select count(%s) from (%s) s", Column(field), q.source.Select([]string{field}, b.Buckets))); err != nil {
+		query := fmt.Sprintf("select count(%s) from (%s) s", Column(field), q.source.Select([]string{field}, b.Buckets))
+		if err := try(ctx, conn, query); err != nil {
 			return fmt.Errorf("%s: %w", q.source.Mapping(field), err)
 		}
 	}
+	return nil
+}
+
+func (b *Batch) blameMonitor(ctx context.Context, conn Connection, cause error) error {
+	q := b.query
 	for _, suspect := range q.suspects() {
 		alone, err := New(q.source, &suspect.monitor, nil)
 		if err != nil {
@@ -36,11 +60,13 @@ func (b *Batch) Blame(ctx context.Context, conn Connection, cause error) error {
 		for _, c := range alone.Checks {
 			c.Numeric = suspect.numeric
 		}
-		if err := try(q.source.render("try units", alone.Batch(b.Buckets).unitsView())); err != nil {
+		err = try(ctx, conn, q.source.render("try units", alone.Batch(b.Buckets).unitsView()))
+		// A bad value elsewhere must not take the blame for, say, a misspelt column.
+		if err != nil && errors.Is(err, dialects.ErrBadValue) == errors.Is(cause, dialects.ErrBadValue) {
 			return fmt.Errorf("%s: %w", suspect.description, err)
 		}
 	}
-	return cause
+	return nil
 }
 
 // suspect is a monitor cut down to one expression, and the filters that guard it.
@@ -51,17 +77,17 @@ type suspect struct {
 }
 
 func (q *Query) suspects() []suspect {
-	m, dialect := q.monitor, q.source.dialect.Name()
+	m := q.monitor
 	bare := *m
 	bare.Segments, bare.Checks = nil, nil
 	var suspects []suspect
-	for i, filter := range m.Filters {
-		s := suspect{description: fmt.Sprintf("filters[%d] (%s%s)", i, filter.Field, filter.SQL.For(dialect)), monitor: bare}
+	for i := range m.Filters {
+		s := suspect{description: q.describeFilter(i), monitor: bare}
 		s.monitor.Filters = m.Filters[:i+1]
 		suspects = append(suspects, s)
 	}
-	for i, segment := range m.Segments {
-		s := suspect{description: fmt.Sprintf("segments[%d] (%s%s)", i, segment.Field, segment.SQL.For(dialect)), monitor: bare}
+	for i := range m.Segments {
+		s := suspect{description: q.describeSegment(i), monitor: bare}
 		s.monitor.Segments = m.Segments[i : i+1]
 		suspects = append(suspects, s)
 	}
@@ -72,6 +98,16 @@ func (q *Query) suspects() []suspect {
 		suspects = append(suspects, s)
 	}
 	return suspects
+}
+
+func (q *Query) describeFilter(index int) string {
+	filter := q.monitor.Filters[index]
+	return fmt.Sprintf("filters[%d] (%s%s)", index, filter.Field, filter.SQL.For(q.source.dialect.Name()))
+}
+
+func (q *Query) describeSegment(index int) string {
+	segment := q.monitor.Segments[index]
+	return fmt.Sprintf("segments[%d] (%s%s)", index, segment.Field, segment.SQL.For(q.source.dialect.Name()))
 }
 
 func (q *Query) describeCheck(c *Check) string {

@@ -26,6 +26,8 @@ type Check struct {
 
 	term    term
 	dialect dialects.Dialect
+	// fault is set, in one batch, if the check fails on some of its units.
+	fault *Fault
 }
 
 func (q *Query) check(definition *monitors.Check, index int, at monitors.Place) *Check {
@@ -63,6 +65,7 @@ func (q *Query) check(definition *monitors.Check, index int, at monitors.Place) 
 		}
 	case "sql":
 		c.term = q.userTerm(definition.SQL, at.Key("sql"))
+		c.term.description = q.describeCheck(c)
 		// A guess, for SQL that is printed with no connection; Query.Bind asks the warehouse.
 		c.Numeric = c.Min != nil || c.Max != nil || monitors.IsNumberField(c.term.SQL)
 	}
@@ -75,6 +78,14 @@ func (c *Check) SQL() string {
 		return cast(c.dialect, c.term.SQL, dialects.Float)
 	}
 	return "cast(" + c.term.SQL + " as integer)"
+}
+
+// ErrorSQL is empty unless the check fails on some units. It is NULL for the others.
+func (c *Check) ErrorSQL() string {
+	if c.fault == nil {
+		return ""
+	}
+	return c.fault.reasonNumber()
 }
 
 // Kept selects Column, with NULL for a number that is not one.

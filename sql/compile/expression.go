@@ -63,9 +63,20 @@ func references(expression monitors.SQL, d dialects.Dialect) []string {
 type term struct {
 	SQL    string
 	fields []string
+	// description names, for a message, a term that the user wrote in SQL. It is empty for any other.
+	description string
 }
 
-func fieldTerm(field string) term { return term{Column(field), []string{field}} }
+func fieldTerm(field string) term { return term{SQL: Column(field), fields: []string{field}} }
+
+func isWritten(t term) bool { return t.description != "" }
+
+// written lists the terms that the user wrote in SQL, and builtIn the rest.
+func written(terms []term) []term {
+	return slices.DeleteFunc(slices.Clone(terms), func(t term) bool { return !isWritten(t) })
+}
+
+func builtIn(terms []term) []term { return slices.DeleteFunc(slices.Clone(terms), isWritten) }
 
 // userTerm compiles a user's SQL over the fields of a monitor's units.
 func (q *Query) userTerm(expression monitors.SQL, at monitors.Place) term {

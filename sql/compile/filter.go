@@ -41,6 +41,22 @@ func (q *Query) filter(f monitors.Filter, at monitors.Place) term {
 	return t
 }
 
+// inTurn tests that all filters hold, and is none if there are none. A filter in SQL is computed
+// only on rows that pass the others before it, since it may fail on the rest, and AND promises no order.
+func inTurn(filters []term, none string) string {
+	var tests []string
+	for _, t := range builtIn(filters) {
+		tests = append(tests, t.SQL)
+	}
+	for _, t := range written(filters) {
+		if len(tests) > 0 {
+			t.SQL = fmt.Sprintf("case when %s then case when %s then true end end", all(tests), t.SQL)
+		}
+		tests = []string{t.SQL}
+	}
+	return combine(tests, " and ", none)
+}
+
 func (q *Query) matches(text, pattern string, at monitors.Place) string {
 	parsed, err := dialects.ParsePattern(pattern)
 	if err != nil {

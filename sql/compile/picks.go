@@ -76,6 +76,9 @@ func (b *Batch) scanPick(rows *sqlx.Rows, checks []*Check, fields []string) (p *
 	for i := range results {
 		value := whenSet(func(value float64) { results[i].Applicable, results[i].Value = true, value })
 		targets = append(targets, value, nullAsZero(&results[i].Passed), &results[i].Example)
+		if fault := checks[i].fault; fault != nil {
+			targets = append(targets, whenSet(func(number int) { results[i].Error = fault.reason(number) }))
+		}
 	}
 	for _, field := range fields {
 		targets = append(targets, intoField(p.Fields, field))

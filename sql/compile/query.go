@@ -49,6 +49,9 @@ func New(source *Source, m *monitors.Monitor, wanted []string) (*Query, error) {
 	q := &Query{source: source, monitor: m, wanted: distinct(wanted)}
 	for i, definition := range m.Filters {
 		t := q.filter(definition, at.Key("filters").Index(i))
+		if definition.SQL != nil {
+			t.description = q.describeFilter(i)
+		}
 		if m.Scope == monitors.ScopeSpan || slices.ContainsFunc(t.fields, isGroupField) {
 			q.unitFilters = append(q.unitFilters, t)
 		} else {
@@ -56,10 +59,11 @@ func New(source *Source, m *monitors.Monitor, wanted []string) (*Query, error) {
 		}
 	}
 	for i, definition := range m.Segments {
-		t := term{textOf(d, definition.Field), []string{definition.Field}}
+		t := term{SQL: textOf(d, definition.Field), fields: []string{definition.Field}}
 		if definition.SQL != nil {
 			t = q.userTerm(definition.SQL, at.Key("segments").Index(i))
 			t.SQL = cast(d, t.SQL, dialects.Text)
+			t.description = q.describeSegment(i)
 		}
 		t.SQL = fmt.Sprintf("left(%s, %d)", t.SQL, segmentValueLength)
 		q.segments = append(q.segments, segment{t, definition.Name, fmt.Sprintf("segment_%d", i)})

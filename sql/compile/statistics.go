@@ -44,7 +44,11 @@ func (b *Batch) ReadStatistics(ctx context.Context, conn Connection, use func(*S
 		}
 		for i, check := range checks {
 			c := &described[i]
-			if targets = append(targets, &c.Scored, &c.Passed); check.Numeric {
+			targets = append(targets, &c.Scored, &c.Passed)
+			if check.fault != nil {
+				targets = append(targets, &c.Errors)
+			}
+			if check.Numeric {
 				for _, number := range []*float64{&c.Sum, &c.Stddev, &c.Min, &c.Max, &c.P50, &c.P95} {
 					targets = append(targets, nullAsZero(number))
 				}

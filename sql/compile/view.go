@@ -85,30 +85,22 @@ func (v view) JoinedOutputs() string {
 	return v.dialect().Join("r.output", "\n\n", []dialects.Order{byTime("r.start_time", false), {By: "r.span_id", Type: dialects.Text}})
 }
 
-func conditions(terms []term) []string {
-	var tests []string
-	for _, t := range terms {
-		tests = append(tests, t.SQL)
-	}
-	return tests
-}
-
 func (v view) SpanFilter() string {
 	if v.Picked {
 		return ""
 	}
-	return combine(conditions(v.query.spanFilters), " and ", "")
+	return inTurn(v.query.spanFilters, "")
 }
 
 func (v view) UnitFilter() string {
-	tests := conditions(v.query.unitFilters)
+	filters := slices.Clone(v.query.unitFilters)
 	if v.SpanFilter() != "" {
-		tests = append(tests, "spans_match")
+		filters = append(filters, term{SQL: "spans_match"})
 	}
-	if len(tests) == 0 {
+	if len(filters) == 0 {
 		return "true"
 	}
-	return "case when " + strings.Join(tests, " and ") + " then true else false end"
+	return "case when " + inTurn(filters, "") + " then true else false end"
 }
 
 func (v view) GroupColumns() []string {

@@ -25,11 +25,11 @@ stratum_shares as (
   ) t
 ),
 candidates as (
-  select u.bucket_start, u.unit_id, u.unit_time, u.trace_id, {{range .Checks}}u.{{.Column}}, {{end}}z.stratum, z.stratum_population, z.quota, z.share,
+  select u.bucket_start, u.unit_id, u.unit_time, u.trace_id, {{range .Checks}}u.{{.Column}}, {{if .ErrorSQL}}u.{{.Column}}_error, {{end}}{{end}}z.stratum, z.stratum_population, z.quota, z.share,
     {{if .Segments}}{{template "folded segment" .}}{{else}}'*'{{end}} as segment,
     {{dialect.Bytewise "md5(u.unit_id)"}} < z.cutoff as in_reach
   {{- range .Checks}},
-    {{if $.Examples}}case when u.unit_id = z.{{.Column}}_failure and z.size_rank <= {{$.Examples}} then true else false end{{else}}false{{end}} as {{.Column}}_example
+    {{if $.Examples}}case when {{template "is the example" .}} and z.size_rank <= {{$.Examples}} then true else false end{{else}}false{{end}} as {{.Column}}_example
   {{- end}}
   from {{.Table}} u
   join stratum_shares z on z.bucket_start = u.bucket_start{{if .Segments}} and z.segment = u.segment{{end}}
@@ -57,6 +57,10 @@ picked_units as (
 )
 {{- end}}
 
+{{define "is the example" -}}
+u.unit_id {{if .ErrorSQL}}in (z.{{.Column}}_failure, z.{{.Column}}_first_error){{else}}= z.{{.Column}}_failure{{end}}
+{{- end}}
+
 {{define "or an example"}}{{range .Checks}} or {{.Column}}_example{{end}}{{end}}
 
 {{/* A row a picked unit, newest bucket first. With .WithSpans, a row for each of its spans follows. */}}
@@ -67,7 +71,7 @@ with {{template "picks" .}},
 unit_texts as (
   select unit_id, unit_time, 0 as part
   {{- range .SampleChecks}},
-    {{.SQL}} as {{.Column}}
+    {{.SQL}} as {{.Column}}{{if .ErrorSQL}}, {{.ErrorSQL}} as {{.Column}}_error{{end}}
   {{- end}}
   {{- range .Returned}},
     {{.OfUnit}}
@@ -75,7 +79,7 @@ unit_texts as (
   from unit_fields
   {{- if .WithSpans}}
   union all
-  select unit_id, unit_time, 1{{range .SampleChecks}}, null{{end}}{{range .Returned}}, {{.OfSpan}}{{end}}
+  select unit_id, unit_time, 1{{range .SampleChecks}}, null{{if .ErrorSQL}}, null{{end}}{{end}}{{range .Returned}}, {{.OfSpan}}{{end}}
   from unit_spans
   {{- end}}
 )
@@ -84,10 +88,10 @@ select p.bucket_start, p.unit_id, p.unit_time, p.segment,
   cast(p.stratum_population as {{type "integer"}}) as stratum_population,
   case when p.draw <= p.quota then p.draw else 0 end as draw, t.part
 {{- range .Checks}},
-  p.{{.Column}}, {{.Passes}} as {{.Column}}_passed, p.{{.Column}}_example
+  p.{{.Column}}, {{.Passes}} as {{.Column}}_passed, p.{{.Column}}_example{{if .ErrorSQL}}, p.{{.Column}}_error{{end}}
 {{- end}}
 {{- range .SampleChecks}},
-  {{.Kept}}, {{.Passes}} as {{.Column}}_passed, false as {{.Column}}_example
+  {{.Kept}}, {{.Passes}} as {{.Column}}_passed, false as {{.Column}}_example{{if .ErrorSQL}}, t.{{.Column}}_error{{end}}
 {{- end}},
   {{range $i, $field := .Returned}}{{if $i}}, {{end}}t.{{$field.Column}}{{end}}
 from picked_units p

@@ -7,6 +7,8 @@ segment_sizes as (
     ) as size_rank
   {{- if and .Picked .Examples}}{{range .Checks}},
     min(case when not {{.Passes}} then unit_id end) as {{.Column}}_failure
+    {{- if .ErrorSQL}},
+    min(case when {{.Column}}_error is not null then unit_id end) as {{.Column}}_first_error{{end}}
   {{- end}}{{end}}
   from {{.Table}}
   where matched
@@ -36,6 +38,8 @@ select bucket_start,{{if .Segments}} shown_segment,{{end}}
   -- {{.Name}}
   count({{.Column}}) as {{.Column}}_scored,
   count(case when {{.Passes}} then 1 end) as {{.Column}}_passed
+  {{- if .ErrorSQL}},
+  count({{.Column}}_error) as {{.Column}}_errors{{end}}
   {{- if .Numeric}},
   sum({{.Column}}) as {{.Column}}_sum,
   stddev_samp({{.Column}}) as {{.Column}}_stddev,

@@ -22,6 +22,8 @@ evaluated_units as (
   {{- end}}
   {{- range .Checks}},
     case when matched then {{.SQL}} end as {{.Column}}
+    {{- if .ErrorSQL}},
+    case when matched then {{.ErrorSQL}} end as {{.Column}}_error{{end}}
   {{- end}}
   from (
     select *, {{.UnitFilter}} as matched
@@ -36,7 +38,7 @@ select bucket_start, unit_id, unit_time, trace_id, matched
 {{- end}}
 {{- range .Segments}}, {{.Column}}{{end}}
 {{- range .Checks}},
-  {{.Kept}}
+  {{.Kept}}{{if .ErrorSQL}}, {{.Column}}_error{{end}}
 {{- end}}
 {{- if eq .Scope "span"}}
 from (

@@ -69,7 +69,7 @@ evaluated_units as (
     case when matched then cast(not regexp_like(collate(output, ''), '.*(\\b([0-9]{4}[ \\-]?){3}[0-9]{4}\\b).*', 's') as integer) end as check_3,
     case when matched then cast(latency_ms as double) end as check_4
   from (
-    select *, case when kind = 'llm' and output is not null then true else false end as matched
+    select *, case when (kind = 'llm' and output is not null) then true else false end as matched
     from span_copies
   ) u
 )
