@@ -38,3 +38,16 @@ func TestMaskHidesWhatAnyPartOfTheProjectNames(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+func TestMaskHidesWhatIsLeftOfACutValue(t *testing.T) {
+	p := load(t, nil)
+	for text, want := range map[string]string{
+		`"pay with 4111 1111 11…" is not a time`: `"pay with [masked]…" is not a time`,
+		`"write to ann@exam…" is not a time`:     `"write to [masked]…" is not a time`,
+		`Error: wait a little... or not…`:        `Error: wait a little... or not…`,
+	} {
+		if got := p.Mask(text); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
