@@ -74,11 +74,12 @@ func (s *credentialSearch) findAfterWord(start, end int) {
 	case '>':
 		s.findInElement(end)
 	case ' ':
-		if strings.HasSuffix(s.text[start:end], pemStart) {
+		switch word := s.text[start:end]; {
+		case strings.HasSuffix(word, pemStart):
 			s.findPrivateKey(end - len(pemStart))
-		} else if end > start && s.text[start] == '-' {
+		case strings.HasPrefix(word, "-"):
 			s.findAfterFlag(start, end)
-		} else {
+		default:
 			s.findInSentence(start, end)
 		}
 	}
