@@ -4,123 +4,153 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"time"
 
-	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/alert"
 	"github.com/assay/assay/runner/scoring"
 	"github.com/assay/assay/sql/compile"
 )
 
-// judgeInStages judges the start of each bucket's sample, which is a sample in
-// itself, and the rest only where a condition's decision is still unclear.
+// judgeInStages judges the start of each bucket's sample, and all the rest only
+// where a condition needs it.
+//
+// A bucket stops early because its first units looked good, so their mean would
+// flatter the agent. They therefore keep the small weight that they have in the
+// whole sample, and a few further units, which had no say in stopping, stand in
+// for all the rest. Whatever the first units showed, the figures then have the
+// same expectation as those of the whole sample.
+//
+// Now and then the stand-ins alone put a bucket past a threshold. It is then
+// judged whole, since a false alert does more harm than the slight lean that so
+// rare a second look brings.
 func (b *batch) judgeInStages(ctx context.Context) error {
-	first, err := b.firstStage()
+	samples, err := b.stagedSamples()
 	if err != nil {
 		return err
 	}
-	conditions := b.conditions(b.monitor)
-	latest, err := latestExpectations(ctx, b.store, b.monitor, conditions)
+	rule, err := b.stoppingRule(ctx)
 	if err != nil {
 		return err
 	}
-	err = b.judgePicks(ctx, func(pick *compile.Pick) bool { return pick.Draw <= first[pick.BucketStart] })
-	goesOn, rest := map[time.Time]bool{}, 0
-	for start, results := range b.buckets {
-		if results.done < first[start] && !b.DryRun || first[start] == results.wanted {
-			continue
+	var stopped error
+	for _, choose := range []stage{(*stagedSample).firstDraws, rule.secondStage, rule.lastStage} {
+		// Draws are chosen even after the judges have stopped, so that a bucket that needs more is not published.
+		draws := b.chooseDraws(samples, choose)
+		if len(draws) > 0 && (stopped == nil || errors.Is(stopped, scoring.ErrPending)) {
+			stopped = cmp.Or(b.judgeDraws(ctx, samples, draws), stopped)
 		}
-		if !b.DryRun && slices.ContainsFunc(conditions, func(c alert.Condition) bool { return b.unclear(results, &c, latest[c.Name].Expected) }) {
-			goesOn[start] = true
-			continue
-		}
-		rest += results.wanted - first[start]
-		results.wanted = first[start]
 	}
-	b.progress.Units -= rest
-	if b.DryRun && rest > 0 {
-		b.report.note("up to %d more units are judged where an alert is unclear", rest)
+	spared := 0
+	for _, sample := range samples {
+		spared += sample.results.wanted - len(sample.chosen)
+		sample.results.wanted = len(sample.chosen)
 	}
-	if len(goesOn) == 0 || err != nil && !errors.Is(err, scoring.ErrPending) {
-		return err
+	b.progress.Units -= spared
+	if b.DryRun && spared > 0 && len(rule.conditions) > 0 {
+		b.report.note("up to %d more units are judged where an alert is unclear", spared)
 	}
-	return cmp.Or(b.judgePicks(ctx, func(pick *compile.Pick) bool {
-		return goesOn[pick.BucketStart] && pick.Draw > first[pick.BucketStart]
-	}), err)
+	return stopped
 }
 
-// firstStage counts each bucket's first units: min, or more if a stratum would otherwise have none.
-func (b *batch) firstStage() (map[time.Time]int, error) {
-	type stratumKey struct {
-		start   time.Time
-		stratum int64
+// stage lists the draws of a bucket to judge next.
+type stage func(*stagedSample) []int
+
+type bucketDraw struct {
+	start time.Time
+	draw  int
+}
+
+// chooseDraws takes a stage in each bucket whose earlier stages are judged.
+func (b *batch) chooseDraws(samples map[time.Time]*stagedSample, choose stage) map[bucketDraw]bool {
+	draws := map[bucketDraw]bool{}
+	for start, sample := range samples {
+		if sample.results.done < len(sample.chosen) && !b.DryRun {
+			continue
+		}
+		for _, draw := range choose(sample) {
+			sample.chosen[draw] = true
+			draws[bucketDraw{start, draw}] = true
+		}
 	}
-	first, seen := map[time.Time]int{}, map[stratumKey]bool{}
+	return draws
+}
+
+func (b *batch) judgeDraws(ctx context.Context, samples map[time.Time]*stagedSample, draws map[bucketDraw]bool) error {
+	return b.judgePicks(ctx, func(pick *compile.Pick) bool {
+		if pick.Draw > samples[pick.BucketStart].first {
+			pick.Stratum = laterStratum(pick.Stratum)
+		}
+		return draws[bucketDraw{pick.BucketStart, pick.Draw}]
+	})
+}
+
+// laterStratum numbers the part of a stratum that follows the first stage. The warehouse numbers strata from 1.
+func laterStratum(id int64) int64 { return -id }
+
+// stagedSample is one bucket's sample, of which a part is judged.
+type stagedSample struct {
+	results *bucketResults
+	// first is the last draw of the first stage: min, or more if a stratum would otherwise have no unit in it.
+	first int
+	// draws lists each stratum's draws, in order.
+	draws  map[int64][]int
+	chosen map[int]bool
+}
+
+func (b *batch) stagedSamples() (map[time.Time]*stagedSample, error) {
+	samples := map[time.Time]*stagedSample{}
 	for pick, err := range b.unjudged.All() {
 		if err != nil {
 			return nil, err
 		}
-		if key := (stratumKey{pick.BucketStart, pick.Stratum}); !seen[key] || pick.Draw <= b.monitor.Sample.Min {
-			seen[key], first[pick.BucketStart] = true, pick.Draw
+		sample := samples[pick.BucketStart]
+		if sample == nil {
+			sample = &stagedSample{results: b.buckets[pick.BucketStart], draws: map[int64][]int{}, chosen: map[int]bool{}}
+			samples[pick.BucketStart] = sample
 		}
-	}
-	return first, nil
-}
-
-// unclear tells whether the rest of a bucket's sample could change what a condition decides.
-func (b *batch) unclear(results *bucketResults, c *alert.Condition, expected *float64) bool {
-	index := slices.IndexFunc(b.evaluators, func(e *evaluator) bool { return e.name == c.Evaluator })
-	if index < 0 || b.evaluators[index].coversAll() {
-		return false
-	}
-	values, passes := b.soFar(results, "", index)
-	if c.On != monitors.OnSegments && c.Unclear(values, passes, expected) {
-		return true
-	}
-	if c.On == monitors.OnBucket {
-		return false
-	}
-	spread := values.Stddev
-	if c.Metric == monitors.MetricPassRate {
-		spread = passes.Stddev
-	}
-	for segment := range results.tallies {
-		if values, passes := b.soFar(results, segment, index); values.N > 0 && segmentUnclear(c, values, passes, spread, expected) {
-			return true
+		if len(sample.draws[pick.Stratum]) == 0 || pick.Draw <= b.monitor.Sample.Min {
+			sample.first = pick.Draw
 		}
+		sample.draws[pick.Stratum] = append(sample.draws[pick.Stratum], pick.Draw)
 	}
-	return false
+	return samples, nil
 }
 
-// segmentUnclear asks for a sign of trouble. A segment's share of a small
-// sample is never enough to be sure that all is well.
-func segmentUnclear(c *alert.Condition, values, passes stats.Summary, spread float64, expected *float64) bool {
-	sample := values
-	if c.Metric == monitors.MetricPassRate {
-		sample = passes
-	}
-	switch {
-	case !c.HasInterval() || c.Anomalous() && expected == nil:
-	case c.Anomalous() && math.Abs(sample.Mean-*expected) <= 2*spread/math.Sqrt(sample.N):
-		return false
-	case !c.Anomalous() && sample.Mean != *c.Threshold && (sample.Mean < *c.Threshold) != (c.Op[0] == '<'):
-		return false
-	case c.Anomalous(): // it is far off, so only the direction is in question
-		values.N, passes.N = math.MaxInt32, math.MaxInt32
-	}
-	return c.Unclear(values, passes, expected)
+// split cuts a stratum's draws into those of the first stage and the later ones.
+func (s *stagedSample) split(id int64) (first, later []int) {
+	at, _ := slices.BinarySearch(s.draws[id], s.first+1)
+	return s.draws[id][:at], s.draws[id][at:]
 }
 
-// soFar describes an evaluator's values and passes in a segment, or with "" in the whole bucket.
-func (b *batch) soFar(results *bucketResults, segment string, index int) (values, passes stats.Summary) {
-	m := b.metric(results, &compile.Statistics{Segment: segment}, index)
-	if m.Mean == nil {
-		return values, passes
+func (s *stagedSample) firstDraws() []int {
+	return slices.DeleteFunc(s.unchosen(), func(draw int) bool { return draw > s.first })
+}
+
+func (s *stagedSample) unchosen() []int {
+	all := slices.Concat(slices.Collect(maps.Values(s.draws))...)
+	return slices.DeleteFunc(all, func(draw int) bool { return s.chosen[draw] })
+}
+
+// standIns are the fewest later draws that make the result as precise as the first stage was on its own.
+func (s *stagedSample) standIns() []int {
+	var draws []int
+	for id := range s.draws {
+		first, later := s.split(id)
+		count := math.Ceil(float64(len(first)*len(later)) / float64(2*len(first)+len(later)))
+		draws = append(draws, later[:int(count)]...)
 	}
-	rate := *m.PassRate
-	return stats.Summary{Weight: m.Weight, N: m.EffectiveN, Mean: *m.Mean, Stddev: *cmp.Or(m.Stddev, new(0.0))},
-		stats.Summary{Weight: m.Weight, N: m.EffectiveN, Mean: rate, Stddev: math.Sqrt(rate * (1 - rate))}
+	return draws
+}
+
+// divideStrata leaves the first stage only its share of each stratum's
+// population. The later units stand for the rest, however many are judged.
+func (s *stagedSample) divideStrata() {
+	for id, draws := range s.draws {
+		first, later := s.split(id)
+		weight := s.results.strata[id].population / float64(len(draws))
+		s.results.strata[id].population = weight * float64(len(first))
+		s.results.strata[laterStratum(id)] = &stratum{population: weight * float64(len(later))}
+	}
 }
