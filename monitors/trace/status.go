@@ -23,6 +23,7 @@ var StatusSpellings = []StatusSpelling{
 		Words: []string{
 			"ok", "unset", "status_code_ok", "status_code_unset", "statuscode.ok", "statuscode.unset", "0", "1",
 			"success", "successful", "succeeded", "complete", "completed", "done", "finished",
+			"200", // the commonest HTTP status, since words are found sooner than patterns
 		},
 		http: `[1-3][0-9][0-9]`,
 	},
