@@ -23,6 +23,7 @@ func TestMain(m *testing.M) {
 	if url == "" {
 		os.Exit(m.Run())
 	}
+	otherProgramWait = 100 * time.Millisecond
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	w, err := Open(ctx, dialects.Options{URL: url, Waiting: func(reason string) { fmt.Println(reason) }})
 	if cancel(); err == nil {
@@ -156,4 +157,19 @@ func TestSteadyTrafficLocksNobodyOutAndLosesNothing(t *testing.T) {
 	writers.Wait()
 	h.expectRows("other", 3)
 	h.expectRows("holder", written.Load())
+}
+
+func TestAnotherProgramIsNotWaitedForLong(t *testing.T) {
+	h := hold(t)
+	h.DB().MustBegin() // which keeps the file
+	program := filepath.Join(t.TempDir(), "another")
+	if err := exec.CommandContext(t.Context(), "cp", os.Args[0], program).Run(); err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), program)
+	cmd.Env = append(os.Environ(), "OTHER_PROCESS_URL=duckdb:"+h.file)
+	said, err := cmd.Output()
+	if err != nil || !strings.Contains(string(said), "has held it for 100ms") {
+		t.Errorf("the other program said %q: %v", said, err)
+	}
 }
