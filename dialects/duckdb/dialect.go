@@ -108,8 +108,15 @@ func (d Dialect) Matches(text string, pattern *syntax.Regexp) string {
 	return fmt.Sprintf("regexp_matches(%s, %s, 's')", text, d.String(patterns.Write(pattern)))
 }
 
+// longText is the size in bytes past which a text is not split into words. DuckDB works on 2,048 texts
+// at once, and their copies and lists of words take fifteen times their size, outside memory_limit.
+const longText = 4000
+
 func (Dialect) Words(text string) string {
-	return "len(list_filter(string_split(" + dialects.WithPlainSpaces(text) + ", ' '), lambda word: word <> ''))"
+	split := "len(list_filter(string_split(" + dialects.WithPlainSpaces(text) + ", ' '), lambda word: word <> ''))"
+	// Each word becomes one letter, and the spaces after the last become nothing.
+	shrunk := fmt.Sprintf(`strlen(regexp_replace(regexp_replace(%s, '[\t-\r ]*[^\t-\r ]+', 'w', 'g'), '[\t-\r ]+', ''))`, text)
+	return fmt.Sprintf("case when strlen(%s) > %d then %s else %s end", text, longText, shrunk, split)
 }
 
 func (d Dialect) First(value string, order []dialects.Order) string {
