@@ -152,10 +152,24 @@ func (s *Span) outlasts(earlier *Span) bool {
 	switch {
 	case earlier.ParentSpanID == s.SpanID:
 		return true
+	case s.ParentSpanID != earlier.SpanID && s.StartTime.Equal(earlier.StartTime) && s.EndTime.Equal(earlier.EndTime):
+		return s.depth() <= earlier.depth()
 	case s.ParentSpanID == earlier.SpanID, earlier.ParentSpanID == "" && s.ParentSpanID != "":
 		return false
 	}
 	return earlier.EndTime.IsZero() || s.EndTime.After(earlier.EndTime)
+}
+
+// depth decides between spans of equal times, as the SQL for a unit's output does.
+func (s *Span) depth() int {
+	depth := 0
+	if s.ParentSpanID != "" {
+		depth += 2
+	}
+	if s.Kind == KindLLM {
+		depth++
+	}
+	return depth
 }
 
 // addOpening adds the earlier turns that only the first call's history knows

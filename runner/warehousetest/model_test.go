@@ -114,7 +114,10 @@ func (m modelMonitor) outputOf(spans []trace.Span) *string {
 	if len(said) == 0 {
 		return empty
 	}
-	return slices.MinFunc(said, func(a, b trace.Span) int { return cmp.Or(ended(b).Compare(ended(a)), byStart(a, b)) }).Output
+	depth := func(s trace.Span) int { return map[bool]int{true: 1}[s.Kind == "llm"] }
+	return slices.MinFunc(said, func(a, b trace.Span) int {
+		return cmp.Or(ended(b).Compare(ended(a)), a.StartTime.Compare(b.StartTime), depth(a)-depth(b), strings.Compare(b.SpanID, a.SpanID))
+	}).Output
 }
 
 func regionOf(s trace.Span) string {

@@ -20,6 +20,9 @@ func (q *Query) spanFields(unitFields []string) []string {
 	if slices.Contains(unitFields, "input") || slices.Contains(unitFields, "output") {
 		fields = append(fields, "kind")
 	}
+	if slices.Contains(unitFields, "output") && q.source.Has("parent_span_id") {
+		fields = append(fields, "parent_span_id")
+	}
 	return distinct(fields, slices.DeleteFunc(slices.Clone(unitFields), isGroupField))
 }
 
@@ -50,22 +53,34 @@ func (q *Query) aggregate(field string) string {
 	case "status":
 		return "case when count(case when s.status = 'error' then 1 end) > 0 then 'error' else 'ok' end"
 	case "input": // the span that starts first, and of those the outermost
-		return spoken(d, "s.input", byTime("s.start_time", false), byTime(ended, true))
+		return spoken(d, "s.input", byTime("s.start_time", false), byTime(ended, true), bySpanID(false))
 	case "output": // the span that ends last, and of those the outermost
-		return spoken(d, "s.output", byTime(ended, true), byTime("s.start_time", false))
+		return spoken(d, "s.output", byTime(ended, true), byTime("s.start_time", false), q.outermostFirst(), bySpanID(true))
 	}
-	return d.First("s."+Column(field), []dialects.Order{byTime("s.start_time", true), {By: "s.span_id", Type: dialects.Text, Descending: true}})
+	return d.First("s."+Column(field), []dialects.Order{byTime("s.start_time", true), bySpanID(true)})
 }
 
 func byTime(instant string, descending bool) dialects.Order {
 	return dialects.Order{By: instant, Type: dialects.Timestamp, Descending: descending}
 }
 
+func bySpanID(descending bool) dialects.Order {
+	return dialects.Order{By: "s.span_id", Type: dialects.Text, Descending: descending}
+}
+
+// outermostFirst orders spans of equal times as a transcript does: roots before others, and then model calls last.
+func (q *Query) outermostFirst() dialects.Order {
+	depth := "case when s.kind = 'llm' then 1 else 0 end"
+	if q.source.Has("parent_span_id") {
+		depth += " + case when s.parent_span_id <> '' then 2 else 0 end"
+	}
+	return dialects.Order{By: depth, Type: dialects.Integer}
+}
+
 // spoken picks text that the user or the agent said: never a tool's, and empty
 // only if a model's empty text is all there is.
 func spoken(d dialects.Dialect, text string, order ...dialects.Order) string {
 	said := fmt.Sprintf("case when %[1]s <> '' and coalesce(s.kind, '') not in ('tool', 'retriever') then %[1]s end", text)
-	order = append(order, dialects.Order{By: "s.span_id", Type: dialects.Text})
 	return fmt.Sprintf("coalesce(\n      %s,\n      max(case when s.kind = 'llm' and %s = '' then '' end))", d.First(said, order), text)
 }
 
