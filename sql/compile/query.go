@@ -143,6 +143,9 @@ func (q *Query) watchedFields() []string {
 // Basis changes whenever the same data would give another checksum.
 func (q *Query) Basis() string {
 	parts := []string{q.monitor.Scope, q.monitor.MaxDuration.String(), q.checksummed()}
+	if slices.Contains(q.watchedFields(), "context") {
+		parts = append(parts, "hashes of retrievers") // and not their text
+	}
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
 }
 

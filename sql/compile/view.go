@@ -15,6 +15,8 @@ type view struct {
 	*Batch
 	// Picked is true in the statement that reads the sample's text.
 	Picked bool
+	// hashed is true in the census, which needs only to see whether a context has changed.
+	hashed bool
 	// unitFields are the fields of units that the statement reads.
 	unitFields []string
 	// extraSpanFields are read from spans, and not aggregated.
@@ -55,15 +57,6 @@ func (v view) UnitID() string {
 	return "s.trace_id || '/' || s." + v.Scope()
 }
 
-func (v view) FillsContext() bool { return v.Reads("context") && v.query.source.Has("kind") }
-
-func (v view) CopiesName() string {
-	if v.FillsContext() {
-		return "bare_copies"
-	}
-	return "span_copies"
-}
-
 // Rescanned is set where the spans of groups are read twice, so that only those with copies
 // need be sorted. That pays for all the spans of a plain table, and not for a few, or for computed ones.
 func (v view) Rescanned() string {
@@ -76,14 +69,6 @@ func (v view) Rescanned() string {
 
 // SpanKey is the same for a span's copies. Spans that share it by chance are only sorted for nothing.
 func (v view) SpanKey() string { return v.dialect().Hash([]string{"trace_id", "span_id"}) }
-
-func (v view) LatestOutput() string {
-	return v.dialect().First("s.output", []dialects.Order{byTime("coalesce(s.end_time, s.start_time)", true)})
-}
-
-func (v view) JoinedOutputs() string {
-	return v.dialect().Join("r.output", "\n\n", []dialects.Order{byTime("r.start_time", false), {By: "r.span_id", Type: dialects.Text}})
-}
 
 func (v view) SpanFilter() string {
 	if v.Picked {

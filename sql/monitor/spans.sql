@@ -93,31 +93,3 @@ conversation_traces as (
   where s.start_time >= c.not_before and s.start_time < {{dialect.AddTime "c.unit_time" .TurnLength}}
 )
 {{- end}}
-
-{{define "context" -}}
--- A span with no context of its own has what its trace's earlier retrievers returned.
-retriever_outputs as (
-  select trace_id, span_id, min(start_time) as start_time, {{.LatestOutput}} as output
-  from (
-    {{.Retrievers}}
-  ) s
-  where kind = 'retriever'
-  group by trace_id, span_id
-),
-retrieved_context as (
-  select s.trace_id, s.span_id, s.start_time, {{.JoinedOutputs}} as context
-  from (select distinct trace_id, span_id, start_time from bare_copies) s
-  join retriever_outputs r on r.trace_id = s.trace_id
-  where r.start_time <= s.start_time and r.span_id <> s.span_id and r.output is not null
-    and s.start_time < {{dialect.AddTime "r.start_time" .TurnLength}}
-  group by s.trace_id, s.span_id, s.start_time
-),
-span_copies as (
-  select s.unit_id, s.unit_time,
-    {{- range .SpanColumns}}{{if ne . "context"}} s.{{.}},{{end}}{{end}}
-    coalesce(s.context, r.context) as context
-  from bare_copies s
-  left join retrieved_context r
-    on r.trace_id = s.trace_id and r.span_id = s.span_id and r.start_time = s.start_time
-)
-{{- end}}

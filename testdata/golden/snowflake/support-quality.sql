@@ -50,8 +50,8 @@ span_copies as (
       start_time,
       end_time,
       kind,
-      cast(get(attributes, 'region') as varchar) as attr_region,
       parent_span_id,
+      cast(get(attributes, 'region') as varchar) as attr_region,
       conversation_id,
       name,
       status,
@@ -82,7 +82,7 @@ group by bucket_start
 union all
 select bucket_start, 0, cast(sum(span_hash) as varchar), min(start_time)
 from (
-  select dateadd(second, -mod(datediff(second, cast('2026-03-08 11:00:00' as timestamp_ntz), unit_time), 3600), date_trunc(second, unit_time)) as bucket_start, start_time, hash(trace_id, span_id, start_time, end_time, kind, attr_region, parent_span_id, conversation_id, name, status, model, input, output, system_prompt, attributes) as span_hash
+  select dateadd(second, -mod(datediff(second, cast('2026-03-08 11:00:00' as timestamp_ntz), unit_time), 3600), date_trunc(second, unit_time)) as bucket_start, start_time, hash(trace_id, span_id, start_time, end_time, kind, parent_span_id, attr_region, conversation_id, name, status, model, input, output, system_prompt, attributes) as span_hash
   from span_copies
 ) b
 group by bucket_start;
@@ -303,10 +303,10 @@ span_copies as (
       start_time,
       end_time,
       kind,
+      parent_span_id,
       conversation_id,
       input,
       output,
-      parent_span_id,
       name,
       status,
       model,
@@ -340,7 +340,7 @@ unit_fields as (
       min_by(case when s.input <> '' and coalesce(s.kind, '') not in ('tool', 'retriever') then s.input end, case when case when s.input <> '' and coalesce(s.kind, '') not in ('tool', 'retriever') then s.input end is not null then cast(50000000000000000000 + date_part(epoch_microsecond, s.start_time) as varchar) || cast(50000000000000000000 - date_part(epoch_microsecond, coalesce(s.end_time, s.start_time)) as varchar) || collate(s.span_id, '') || chr(1) end),
       max(case when s.kind = 'llm' and s.input = '' then '' end)) as input,
     coalesce(
-      min_by(case when s.output <> '' and coalesce(s.kind, '') not in ('tool', 'retriever') then s.output end, case when case when s.output <> '' and coalesce(s.kind, '') not in ('tool', 'retriever') then s.output end is not null then cast(50000000000000000000 - date_part(epoch_microsecond, coalesce(s.end_time, s.start_time)) as varchar) || cast(50000000000000000000 + date_part(epoch_microsecond, s.start_time) as varchar) || collate(s.span_id, '') || chr(1) end),
+      max_by(case when s.output <> '' and coalesce(s.kind, '') not in ('tool', 'retriever') then s.output end, case when case when s.output <> '' and coalesce(s.kind, '') not in ('tool', 'retriever') then s.output end is not null then cast(50000000000000000000 + date_part(epoch_microsecond, coalesce(s.end_time, s.start_time)) as varchar) || cast(50000000000000000000 - date_part(epoch_microsecond, s.start_time) as varchar) || cast(50000000000000000000 - cast(case when s.kind = 'llm' then 1 else 0 end + case when s.parent_span_id <> '' then 2 else 0 end as bigint) as varchar) || collate(s.span_id, '') || chr(1) end),
       max(case when s.kind = 'llm' and s.output = '' then '' end)) as output
   from unit_spans s
   group by s.unit_id, s.unit_time
