@@ -1,13 +1,11 @@
 package compile
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace"
 )
 
 // formatColumns lists, for each format, where a table has a span's own parts: in
@@ -73,19 +71,6 @@ func (s *Source) recordedPart(part string) (value, bool) {
 		}
 	}
 	return value{}, false
-}
-
-// recordedStatus reads OpenTelemetry's status, as a code, a word, or an object with either.
-func (s *Source) recordedStatus() string {
-	found, ok := s.raw("status")
-	if !ok {
-		return s.dialect.String(trace.StatusOK)
-	}
-	code := s.text(found)
-	if found.Type != dialects.Integer {
-		code = fmt.Sprintf("coalesce(%s, %s, %s)", s.lookUp(s.json(found), "code"), s.lookUp(s.json(found), "status_code"), code)
-	}
-	return fmt.Sprintf("case when lower(%s) in ('%s') then '%s' else '%s' end", code, strings.Join(trace.ErrorStatuses, "', '"), trace.StatusError, trace.StatusOK)
 }
 
 // nanoseconds is the nearest count that 64 bits can hold.
