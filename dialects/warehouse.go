@@ -60,6 +60,7 @@ type Options struct {
 	// Timeout is how long to wait for one statement; 0 is the default.
 	Timeout time.Duration
 	// CreateNothing makes a database that does not exist read as an empty one, where Open would create it.
+	// A database that is a file is opened only for reading.
 	CreateNothing bool
 }
 

@@ -44,6 +44,8 @@ func Open(ctx context.Context, options dialects.Options) (dialects.Warehouse, er
 	}
 	if options.CreateNothing && isAbsent(file) {
 		file = inMemory
+	} else if options.CreateNothing {
+		settings.Set("access_mode", "read_only") // or closing would fold the log into the file
 	}
 	opening, cancel := context.WithTimeout(ctx, options.StatementTimeout())
 	defer cancel()

@@ -113,7 +113,7 @@ func (s *Store) transactFrom(ctx context.Context, begin string, work func(tx *St
 		tx := *s
 		tx.inTransaction = true
 		err := s.Exec(ctx, begin)
-		if err == nil && s.unchanged != nil && s.unchanged.absent && s.Traits().TransactionalDDL {
+		if err == nil && s.unchanged != nil && s.unchanged.absent && s.Traits().BeginRead != "" {
 			err = s.ExecAll(ctx, s.Prepare()) // a query may need the schema's functions, which last until the rollback
 		}
 		if err == nil {

@@ -1,6 +1,7 @@
 package warehousetest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -124,5 +125,29 @@ func TestCreateNothingLeavesNoDuckDBFile(t *testing.T) {
 	_, err = os.Stat(filepath.Join(options.Dir, "warehouse.duckdb"))
 	if !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("looking for the file: %v, want none", err)
+	}
+}
+
+func TestADryRunLeavesADuckDBFileAsItWas(t *testing.T) {
+	options := DuckDB.New(t)
+	f := fixtureAt(t, DuckDB, options)
+	m := f.monitor("m", judgedAndParsed)
+	f.insert(reply("a", "09:10", "one"))
+	f.runAt(m, "11:00")
+	f.insert(reply("b", "10:10", "two"))
+	f.must(f.store.Close())
+	file := filepath.Join(options.Dir, "warehouse.duckdb")
+	before, err := os.ReadFile(file)
+	f.must(err)
+
+	options.CreateNothing = true
+	warehouse := reopen(t, DuckDB, options).Warehouse
+	f.Store = openUnchanged(t, warehouse, options.Schema)
+	report := f.run(m, runner.Options{Now: at("12:00"), DryRun: true})
+	f.must(warehouse.Close())
+	after, err := os.ReadFile(file)
+	f.must(err)
+	if report.JudgeCalls != 1 || !bytes.Equal(before, after) {
+		t.Errorf("%d calls; the file is the same: %t", report.JudgeCalls, bytes.Equal(before, after))
 	}
 }
