@@ -35,6 +35,7 @@ linters:
           allow:
             - github.com/assay/assay/runner/alert
             - github.com/assay/assay/runner/explain
+            - github.com/assay/assay/runner/health
             - github.com/assay/assay/runner/ingest
             - github.com/assay/assay/runner/notify
             - github.com/assay/assay/runner/project
@@ -57,7 +58,7 @@ linters:
             - github.com/assay/assay/runner/store
         parts:
           list-mode: lax
-          files: ["**/runner/{alert,ingest,project,scoring,spreadsheet}/*.go", "!$test"]
+          files: ["**/runner/{alert,health,ingest,project,scoring,spreadsheet}/*.go", "!$test"]
           deny:
             - pkg: github.com/assay/assay/runner
           allow:

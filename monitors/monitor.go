@@ -27,7 +27,11 @@ var Scopes = []string{ScopeSpan, ScopeTask, ScopeWorkflow, ScopeTrace, ScopeConv
 // LongestTrace is how far apart the spans of one trace are looked for by default.
 const LongestTrace = 6 * time.Hour
 
-const maxSegments = 5
+const (
+	maxSegments = 5
+	// defaultTimeout ends a stuck run before three hourly buckets have gone unwatched.
+	defaultTimeout = 2 * time.Hour
+)
 
 // Monitor is one file in monitors/, with its defaults filled in.
 type Monitor struct {
@@ -41,6 +45,8 @@ type Monitor struct {
 	Lookback    *Duration `toml:"lookback"`
 	MaxDuration *Duration `toml:"max_duration"`
 	Schedule    Schedule  `toml:"schedule"`
+	Timeout     *Duration `toml:"timeout"`
+	Learn       bool      `toml:"learn"`
 	Filters     []Filter  `toml:"filters"`
 	Segments    []Segment `toml:"segments"`
 	Sample      Sample    `toml:"sample"`
@@ -63,8 +69,8 @@ func Parse(file string, text []byte, problems *Problems) *Monitor {
 	m := &Monitor{
 		Name:  strings.TrimSuffix(path.Base(file), path.Ext(file)),
 		Scope: ScopeSpan, Bucket: "hour", Timezone: "UTC",
-		Sample: Sample{Max: defaultSampleMax},
-		File:   file,
+		Sample: Sample{Max: defaultSampleMax}, Learn: true, Notification: Notification{NotifyFailures: true},
+		File: file,
 	}
 	at := problems.In(file)
 	decoded, ok := Decode(text, m, at)
@@ -112,6 +118,10 @@ func (m *Monitor) validateTimes(at Place) {
 	m.MaxDuration = cmp.Or(m.MaxDuration, &Duration{longest})
 	if m.MaxDuration.Duration < time.Second {
 		at.Key("max_duration").Errorf("must be at least a second")
+	}
+	m.Timeout = cmp.Or(m.Timeout, &Duration{defaultTimeout})
+	if m.Timeout.Duration < time.Second {
+		at.Key("timeout").Errorf("must be at least a second")
 	}
 	at.Key("bucket").OneOf(&m.Bucket, "hour", "day")
 	lookback := 24 * time.Hour

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner/alert"
 	"github.com/assay/assay/runner/notify"
 	"github.com/assay/assay/runner/project"
@@ -15,54 +16,119 @@ import (
 // AlertChange is an alert that opened or resolved.
 type AlertChange = alert.Change
 
-// testConditions tests a monitor's conditions on what is published, and writes what that changes.
-func (r *Runner) testConditions(ctx context.Context, t alertTest) (decision alert.Decision, err error) {
-	m := t.Monitor
-	test := alert.Test{Monitor: m.Monitor, Conditions: r.conditions(m), Watched: map[string]string{}, From: t.From, Now: t.Now}
-	for _, j := range m.Judges {
-		if j.Canary.On() {
-			test.Watched[j.Name] = r.Version(m, j.Name)
-		}
-	}
-	if test.Histories, err = histories(ctx, t.Store, m, test.Conditions, t.From); err != nil {
-		return decision, err
+// testConditions tests the monitor's conditions on what is published, and writes what that changes.
+func (x *run) testConditions(ctx context.Context) error {
+	test := x.newTest()
+	var err error
+	test.Histories, err = histories(ctx, x.store, x.monitor, test.Conditions, test.From)
+	if err != nil {
+		return err
 	}
 	// If a person changes an alert meanwhile, all is decided again with that in mind.
-	err = store.RetryAlertChange(func() error {
-		if test.Stored, err = t.Store.Alerts(ctx, alertsReaching(m, test.Histories)); err != nil {
-			return err
-		}
-		decision, err = alert.Decide(test)
-		defer func() { _ = decision.Expectations.Close() }() // there is one after an error too
+	return store.RetryAlertChange(func() error {
+		test.Stored, err = x.store.Alerts(ctx, alertsReaching(x.monitor, test.Histories))
 		if err != nil {
 			return err
 		}
-		if t.From.IsZero() && len(decision.Alerts) == 0 && !decision.Learnt {
-			return nil
-		}
-		if err := r.illustrate(ctx, t, &decision); err != nil {
+		decision, err := alert.Decide(test)
+		defer decision.Expectations.Close() // there is one after an error too
+		if err != nil {
 			return err
 		}
-		return t.Lease.FinishTests(ctx, func(tx *store.Store) error {
-			if err := r.saveAlerts(ctx, tx, m.Monitor, decision.Alerts, test.Stored, decision.Changes, t.Now); err != nil {
+		if !test.From.IsZero() || len(decision.Alerts) > 0 || decision.Learnt {
+			if err := x.saveDecision(ctx, &decision, test.Stored); err != nil {
 				return err
 			}
-			replaced := decision.Tested
-			return decision.Expectations.EachPage(func(page []store.Expectation) (err error) {
-				replaced, err = nil, tx.ReplaceExpectations(ctx, m.Name, replaced, page)
-				return err
-			})
-		})
+		}
+		x.report.Alerts = append(x.report.Alerts, decision.Changes...)
+		x.report.Learning = decision.Learning
+		return nil
 	})
-	return decision, err
 }
 
-// saveAlerts writes alerts and queues their messages; call it in a transaction.
+func (x *run) newTest() alert.Test {
+	m := x.monitor
+	test := alert.Test{Monitor: m.Monitor, Conditions: x.conditions(m), Watched: map[string]string{}, From: x.plan.untestedFrom, Now: x.Now}
+	for _, j := range m.Judges {
+		if j.Canary.On() {
+			test.Watched[j.Name] = x.Version(m, j.Name)
+		}
+	}
+	if x.backfills() || x.watchedUntil.IsZero() {
+		return test
+	}
+	test.UnwatchedSince = x.watchedUntil
+	for _, t := range x.troubles {
+		test.UnwatchedSince = bucket.Earlier(test.UnwatchedSince, t.Since)
+	}
+	return test
+}
+
+func (x *run) saveDecision(ctx context.Context, decision *alert.Decision, read []store.Alert) error {
+	if err := x.illustrate(ctx, decision); err != nil {
+		return err
+	}
+	return x.lease.FinishTests(ctx, len(decision.Changes) > 0, func(tx *store.Store) error {
+		if err := x.saveAlerts(ctx, tx, x.monitor.Monitor, decision.Alerts, read, decision.Changes, x.Now); err != nil {
+			return err
+		}
+		replaced := decision.Tested
+		return decision.Expectations.EachPage(func(page []store.Expectation) error {
+			err := tx.ReplaceExpectations(ctx, x.monitor.Name, replaced, page)
+			replaced = nil
+			return err
+		})
+	})
+}
+
+// describeRetirements says, in a dry run, which open alerts an edit has left with no condition.
+func (x *run) describeRetirements(ctx context.Context) error {
+	if !x.plan.redefined {
+		return nil
+	}
+	active, err := x.store.Alerts(ctx, store.AlertFilter{Monitor: x.monitor.Name, Active: true})
+	test := x.newTest()
+	for _, a := range active {
+		if !test.IsCurrent(&a) {
+			x.report.edit("The alert %s closes as retired, since its condition %s is gone or now tests something else.", a.AlertID, a.Alert)
+		}
+	}
+	return err
+}
+
+// withdrawAlertsFrom ends the active alerts that began in buckets which have been taken back.
+func (x *run) withdrawAlertsFrom(ctx context.Context, from time.Time) error {
+	changes, err := x.resolveActive(ctx, x.store, x.monitor.Monitor, store.ResolvedByRevision, from, x.Now)
+	x.report.Alerts = append(x.report.Alerts, changes...)
+	return err
+}
+
+// resolveActive resolves a monitor's active alerts that began at a time or later.
+func (r *Runner) resolveActive(ctx context.Context, s *store.Store, m *monitors.Monitor, resolution store.Text, from, now time.Time) (changes []AlertChange, err error) {
+	err = store.RetryAlertChange(func() error {
+		return s.Exclusively(ctx, func(tx *store.Store) error {
+			read, err := tx.Alerts(ctx, store.AlertFilter{Monitor: m.Name, Active: true})
+			if err != nil {
+				return err
+			}
+			changes = nil
+			alerts := slices.DeleteFunc(slices.Clone(read), func(a store.Alert) bool { return a.FirstBucket.Before(from) })
+			for i := range alerts {
+				alerts[i].Resolve(resolution, now)
+				changes = append(changes, AlertChange{Event: alert.Resolved, Alert: alerts[i], Send: alerts[i].Notified})
+			}
+			return r.saveAlerts(ctx, tx, m, alerts, read, changes, now)
+		})
+	})
+	return changes, err
+}
+
+// saveAlerts writes alerts and queues their messages; call it in Exclusively.
 func (r *Runner) saveAlerts(ctx context.Context, tx *store.Store, m *monitors.Monitor, alerts, read []store.Alert, changes []AlertChange, now time.Time) error {
 	if err := tx.SaveAlerts(ctx, alerts, read); err != nil {
 		return err
 	}
-	return notify.QueueAlerts(ctx, tx, r.origin(m), changes, now)
+	return notify.QueueAlerts(ctx, tx, Origin(r.Project, m), changes, now)
 }
 
 func histories(ctx context.Context, s *store.Store, m *project.Monitor, conditions []alert.Condition, from time.Time) ([]*store.History, error) {
@@ -78,6 +144,9 @@ func alertsReaching(m *project.Monitor, histories []*store.History) store.AlertF
 	var firsts []time.Time
 	for _, h := range histories {
 		firsts = append(firsts, h.Published[:min(1, len(h.Published))]...)
+		if learnt := h.Learnt[store.WholeBucket]; len(learnt) > 0 {
+			firsts = append(firsts, learnt[0].Start)
+		}
 	}
 	if len(firsts) == 0 {
 		return store.AlertFilter{Monitor: m.Name, Active: true}

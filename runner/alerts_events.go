@@ -23,7 +23,7 @@ func (r *Runner) ResolveAlert(ctx context.Context, id string, now time.Time) (a 
 			definition = m.Monitor
 		}
 		a.Resolve(store.ResolvedByPerson, now)
-		return r.Store.Transact(ctx, func(tx *store.Store) error {
+		return r.Store.Exclusively(ctx, func(tx *store.Store) error {
 			change := AlertChange{Event: alert.Resolved, Alert: a, Send: a.Notified}
 			return r.saveAlerts(ctx, tx, definition, []store.Alert{a}, []store.Alert{read}, []AlertChange{change}, now)
 		})
@@ -77,7 +77,7 @@ func (r *Runner) ReportJudgeDrift(ctx context.Context, s *store.Store, m *projec
 			a.Resolve(store.ResolvedByRecovery, d.Now)
 			changes = []AlertChange{{Event: alert.Resolved, Alert: a, Send: true}}
 		}
-		return s.Transact(ctx, func(tx *store.Store) error {
+		return s.Exclusively(ctx, func(tx *store.Store) error {
 			return r.saveAlerts(ctx, tx, m.Monitor, []store.Alert{a}, stored, changes, d.Now)
 		})
 	})

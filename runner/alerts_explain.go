@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -38,40 +39,57 @@ func (r *Runner) Explain(ctx context.Context, a store.Alert) (*explain.Explanati
 }
 
 // illustrate adds examples, the top cause and word of the judge to the first alerts that open.
-func (r *Runner) illustrate(ctx context.Context, t alertTest, d *alert.Decision) (err error) {
+func (x *run) illustrate(ctx context.Context, d *alert.Decision) (err error) {
 	// An alert goes out with or without its cause. Another connection looks for
 	// it, since a query that is cut short may take its connection with it.
 	patient, cancel := context.WithTimeout(ctx, explainPatience)
 	defer cancel()
-	aside := t.Store.Unpinned()
-	compiled := sync.OnceValues(func() (*compile.Query, error) { return r.compile(patient, aside, t.Monitor, nil) })
-	done, notes := map[string]int{}, map[string]string{}
+	aside := x.store.Unpinned()
+	compiled := sync.OnceValues(func() (*compile.Query, error) { return x.compile(patient, aside, x.monitor, nil) })
+	done := map[string]int{}
+	notes := map[string]string{}
 	for i := range d.Changes {
 		change := &d.Changes[i]
 		if done[change.Alert.Alert] == illustrated || change.Event != alert.Opened {
 			continue
 		}
 		done[change.Alert.Alert]++
-		if change.Examples, err = t.Store.WorstExamples(ctx, change.Alert, examplesPerAlert); err != nil {
+		change.Examples, err = x.store.WorstExamples(ctx, change.Alert, examplesPerAlert)
+		if err != nil {
 			return err
 		}
 		// What the canary says now is no word on an alert of the past, or on the number of units.
-		if change.Send && change.Metric != monitors.MetricPopulation {
+		if change.Send && change.Active() && change.Metric != monitors.MetricPopulation {
 			if _, asked := notes[change.Evaluator]; !asked {
-				if notes[change.Evaluator], err = r.judgeNote(ctx, t.Store, t.Monitor, change.Evaluator); err != nil {
+				notes[change.Evaluator], err = x.judgeNote(ctx, x.store, x.monitor, change.Evaluator)
+				if err != nil {
 					return err
 				}
 			}
 			change.JudgeNote = store.Text(notes[change.Evaluator])
 		}
-		if query, err := compiled(); err == nil {
-			if explanation, err := explain.Causes(patient, aside, query.Source(), t.Monitor, change.Alert); err == nil {
-				change.Cause = store.Text(explanation.TopCause())
-			}
-		}
+		change.Cause = store.Text(x.topCause(patient, aside, compiled, change.Alert))
 		d.Alerts[slices.IndexFunc(d.Alerts, func(a store.Alert) bool { return a.AlertID == change.AlertID })] = change.Alert
 	}
 	return nil
+}
+
+// topCause is empty if nothing stands out. A search that fails says so, or the alert would seem to have no cause.
+func (x *run) topCause(ctx context.Context, s *store.Store, compiled func() (*compile.Query, error), a store.Alert) string {
+	query, err := compiled()
+	var explanation *explain.Explanation
+	if err == nil {
+		explanation, err = explain.Causes(ctx, s, query.Source(), x.monitor, a)
+	}
+	switch {
+	case err == nil:
+		return explanation.TopCause()
+	case ctx.Err() != nil:
+		x.report.note("the search for the cause of alert %s took over %s", a.AlertID, explainPatience)
+		return fmt.Sprintf("not known, since the search took too long; `assay explain %s` has no limit.", a.AlertID)
+	}
+	x.report.note("the search for the cause of alert %s failed: %v", a.AlertID, err)
+	return fmt.Sprintf("not known, since the search failed; `assay explain %s` tries again.", a.AlertID)
 }
 
 // Themes has a model group the reasons for an alert's worst scores. With no

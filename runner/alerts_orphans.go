@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/alert"
+	"github.com/assay/assay/runner/health"
 	"github.com/assay/assay/runner/notify"
 	"github.com/assay/assay/runner/store"
 )
@@ -30,11 +30,7 @@ type Orphan struct {
 
 // Orphans lists them, by name, in one statement.
 func (r *Runner) Orphans(ctx context.Context) ([]Orphan, error) {
-	present := slices.Collect(maps.Keys(r.Project.Broken))
-	for _, m := range r.Project.Monitors {
-		present = append(present, m.Name)
-	}
-	found, err := r.Store.Leftovers(ctx, present, slices.Collect(maps.Keys(r.Project.Settings.Channels)))
+	found, err := r.Store.Leftovers(ctx, r.monitorNames(), slices.Collect(maps.Keys(r.Project.Settings.Channels)))
 	orphans := make([]Orphan, len(found))
 	for i, left := range found {
 		orphans[i] = Orphan{left, left.LastRun.Add(manualInterval)}
@@ -47,10 +43,20 @@ func (r *Runner) Orphans(ctx context.Context) ([]Orphan, error) {
 
 // definition is as much of the monitor as the warehouse remembers.
 func (o Orphan) definition() *monitors.Monitor {
-	if m := monitors.Parse(o.Monitor+".toml", []byte(o.Definition), new(monitors.Problems)); m != nil {
-		return m
+	return rememberedMonitor(o.Monitor, string(o.Definition))
+}
+
+func (o Orphan) status(standing store.Standing) MonitorStatus {
+	return MonitorStatus{
+		Monitor: o.Monitor, OpenAlerts: o.OpenAlerts, LastRun: standing.LastRun, PublishedUntil: standing.PublishedUntil,
+		Health: health.Health{
+			State:  health.NoFile,
+			Reason: fmt.Sprintf("It has no file here, and last ran at %s.", o.LastRun.Format(time.RFC3339)),
+			NextStep: fmt.Sprintf("If it was deleted or renamed, `assay alerts retire %s` closes what it left open; unless another runner runs it, that happens by itself after %s.",
+				o.Monitor, o.Due.Add(abandonedAfter).Format(time.DateOnly)),
+			Troubles: []store.Trouble{},
+		},
 	}
-	return &monitors.Monitor{Name: o.Monitor}
 }
 
 // RetireAbandoned retires the orphans that no runner has run for long, and names them. For
@@ -62,7 +68,7 @@ func (r *Runner) RetireAbandoned(ctx context.Context, sawGo []string, now time.T
 	}
 	orphans, err := r.Orphans(ctx)
 	for _, o := range orphans {
-		if late := now.Sub(o.Due); late > abandonedAfter || late > OverdueAfter && slices.Contains(sawGo, o.Monitor) {
+		if late := now.Sub(o.Due); late > abandonedAfter || late > health.OverdueAfter && slices.Contains(sawGo, o.Monitor) {
 			if err := r.Retire(ctx, o, now); err != nil {
 				return retired, fmt.Errorf("close the alerts of %s, whose file is gone: %w", o.Monitor, err)
 			}
@@ -74,22 +80,16 @@ func (r *Runner) RetireAbandoned(ctx context.Context, sawGo []string, now time.T
 
 // Retire resolves an orphan's alerts, and queues the end of all that channels hold open for it.
 func (r *Runner) Retire(ctx context.Context, o Orphan, now time.Time) error {
+	const why = "Closed, because the monitor is gone."
 	m := o.definition()
-	return store.RetryAlertChange(func() error {
-		return r.Store.Exclusively(ctx, func(tx *store.Store) error {
-			read, err := tx.Alerts(ctx, store.AlertFilter{Monitor: m.Name, Active: true})
-			if err != nil {
-				return err
-			}
-			alerts, changes := slices.Clone(read), make([]AlertChange, len(read))
-			for i := range alerts {
-				alerts[i].Resolve(store.ResolvedByRetiring, now)
-				changes[i] = AlertChange{Event: alert.Resolved, Alert: alerts[i], Send: alerts[i].Notified}
-			}
-			if err := r.saveAlerts(ctx, tx, m, alerts, read, changes, now); err != nil {
-				return err
-			}
-			return notify.QueueEndings(ctx, tx, r.origin(m), notify.AnyTopic, "Closed, because the monitor is gone.", now)
-		})
+	if _, err := r.resolveActive(ctx, r.Store, m, store.ResolvedByRetiring, time.Time{}, now); err != nil {
+		return err
+	}
+	return r.Store.Exclusively(ctx, func(tx *store.Store) error {
+		if err := notify.QueueEndings(ctx, tx, Origin(r.Project, m), why, now); err != nil {
+			return err
+		}
+		_, err := r.updateTroubles(ctx, tx, m, notify.TroubleChange{Ending: why, Now: now}, func([]store.Trouble) []store.Trouble { return nil })
+		return err
 	})
 }

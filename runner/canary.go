@@ -147,7 +147,7 @@ func (c *canary) chooseSet(ctx context.Context) (units []*trace.Unit, err error)
 		fields := map[string]string{}
 		for _, name := range c.judge.Fields() {
 			if text, has := found.Field(name); has {
-				fields[name] = c.monitor.Masker.Mask(text)
+				fields[name] = c.monitor.Masker.MaskValue(name, text)
 			}
 		}
 		unit, err := store.FieldsJSON(fields).Unit(found.ID) // as it will be read back

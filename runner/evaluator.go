@@ -20,9 +20,8 @@ type evaluator struct {
 	judge         *judge.Judge
 	sqlCheck      *compile.Check
 	goCheck       *check.Check
-	// bounds holds every value, if the values are bounded. Binary values are at one bound or the other.
+	// bounds holds every value, if the values are bounded.
 	bounds *stats.Interval
-	binary bool
 
 	// found is true once the evaluator is known to have had a unit with its fields.
 	found        bool
@@ -42,14 +41,14 @@ func (r *Runner) prepareEvaluators(m *project.Monitor, query *compile.Query) []*
 	for _, j := range m.PreparedJudges {
 		scale := j.Scale()
 		evaluators = append(evaluators, &evaluator{
-			name: j.Name(), judge: j, bounds: &stats.Interval{Low: scale.Min, High: scale.Max}, binary: len(scale.Levels()) == 2 && !scale.Fractional,
+			name: j.Name(), judge: j, bounds: &stats.Interval{Low: scale.Min, High: scale.Max},
 		})
 	}
 	for _, c := range m.Checks {
-		e := &evaluator{name: c.Name, goCheck: m.PreparedChecks[c.Name], bounds: &stats.Interval{High: 1}, binary: c.Type != "rouge" && c.Type != "bleu"}
+		e := &evaluator{name: c.Name, goCheck: m.PreparedChecks[c.Name], bounds: &stats.Interval{High: 1}}
 		if i := slices.IndexFunc(query.Checks, func(compiled *compile.Check) bool { return compiled.Name == c.Name }); i >= 0 {
 			if e.sqlCheck = query.Checks[i]; e.sqlCheck.Numeric {
-				e.bounds, e.binary = nil, false
+				e.bounds = nil
 			}
 		}
 		evaluators = append(evaluators, e)
@@ -74,11 +73,24 @@ func (e *evaluator) check(pick *compile.Pick, unit *trace.Unit) judge.Verdict {
 	case result.Error != "":
 		return judge.Verdict{Status: store.StatusError, Reasoning: result.Error}
 	case !result.Applicable:
-		return judge.Verdict{Status: store.StatusNotApplicable, MissingField: e.sqlCheck.Field}
+		return judge.Verdict{Status: store.StatusNotApplicable, MissingField: e.missingFieldOfSQL()}
 	case result.Passed:
 		return judge.Verdict{Status: store.StatusOK, Value: result.Value, Score: 1, Passed: true}
 	}
 	return judge.Verdict{Status: store.StatusOK, Value: result.Value, Reasoning: failureReason(e.sqlCheck, result.Value)}
+}
+
+// missingFieldOfSQL names the field that a unit lacked, if a check in the warehouse has no value for it.
+// SQL that can choose to give NULL for a unit may have lacked none.
+func (e *evaluator) missingFieldOfSQL() string {
+	fields := e.sqlCheck.Fields()
+	mayChoose := slices.ContainsFunc(namesIn(e.sqlCheck.Check.SQL), func(word string) bool {
+		return slices.Contains([]string{"case", "if", "iff", "nullif", "null"}, word)
+	})
+	if len(fields) == 0 || mayChoose {
+		return ""
+	}
+	return fields[0]
 }
 
 func failureReason(c *compile.Check, value float64) string {

@@ -43,14 +43,29 @@ func (x *run) recallFound(ctx context.Context) error {
 	return err
 }
 
-func (x *run) checkFieldsWereFound() error {
+// errNothingScored marks the failure of a run that published its buckets, in which an evaluator gave no score at all.
+var errNothingScored = errors.New("nothing was scored")
+
+func (x *run) checkSomethingWasScored() error {
 	var failures []error
 	for _, e := range x.neverFound() {
-		source := e.missingField
-		if slices.Contains(trace.TranscriptFields, source) {
-			source = "output"
+		failures = append(failures, fmt.Errorf("%w: %s has never found %s in any unit; check the filters, and %s", errNothingScored, e.name, e.missingField, x.whereMissing(e)))
+	}
+	for _, e := range x.evaluators {
+		if e.judge != nil && e.total.Scored == 0 && e.total.Errors > 0 {
+			failures = append(failures, fmt.Errorf("%w: every judgment of %s failed, for example: %s", errNothingScored, e.name, e.total.FirstError))
 		}
-		failures = append(failures, fmt.Errorf("%s has never found %s in any unit; check the filters, and %s", e.name, e.missingField, x.query.Source().Mapping(source)))
 	}
 	return errors.Join(failures...)
+}
+
+// whereMissing says where the field comes from that an evaluator's units lacked, if any did.
+func (x *run) whereMissing(e *evaluator) string {
+	switch {
+	case e.missingField == "":
+		return ""
+	case slices.Contains(trace.TranscriptFields, e.missingField):
+		return x.query.Source().Mapping("output")
+	}
+	return x.query.Source().Mapping(e.missingField)
 }

@@ -15,6 +15,8 @@ func (b *batch) judge(ctx context.Context) error {
 	if b.unjudged.Len() == 0 {
 		return nil
 	}
+	ctx, cancel := context.WithDeadlineCause(ctx, b.judgeBy, b.errTimeout())
+	defer cancel()
 	if b.monitor.Sample.Min > 0 {
 		return b.judgeInStages(ctx)
 	}
@@ -41,8 +43,8 @@ func (b *batch) judgePicks(ctx context.Context, chosen func(*compile.Pick) bool)
 		}
 	}
 	job := scoring.Job{
-		Store: b.store, Settings: b.Project.Settings, Monitor: b.monitor.Monitor, Judges: b.monitor.PreparedJudges,
-		RunID: b.RunID, Allowance: b.Allowance, DryRun: b.DryRun, Batch: true,
+		Store: b.store, Settings: b.Project.Settings, Monitor: b.monitor.Monitor, Judges: b.judges,
+		RunID: b.RunID, Allowance: b.Allowance, DryRun: b.DryRun, Batch: !b.learning,
 	}
 	tally, err := b.Scoring.Score(ctx, job, units, func(index int, unit *trace.Unit, verdicts []judge.Verdict) error {
 		mutex.Lock()

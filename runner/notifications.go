@@ -6,26 +6,20 @@ import (
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/notify"
 	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 )
 
-func (r *Runner) origin(m *monitors.Monitor) notify.Origin {
-	return notify.Origin{Settings: r.Project.Settings, Monitor: m, Dir: r.Project.Dir}
+// Origin is a project's monitor, as the sender of messages.
+func Origin(p *project.Project, m *monitors.Monitor) notify.Origin {
+	return notify.Origin{Settings: p.Settings, Monitor: m, Dir: p.Dir, Project: place(p), Mask: p.Mask}
 }
 
-// notifyFailure queues a message if a run shows that its monitor has begun, or ceased, to fail.
-func (x *run) notifyFailure(ctx context.Context, m *project.Monitor, report *Report) error {
-	if m.NotifyFailures && len(m.Notify) > 0 {
-		return notify.QueueFailures(ctx, x.Store, x.origin(m.Monitor), report.Run)
+// Courier sends the project's messages.
+func (r *Runner) Courier() notify.Courier {
+	agents := map[string]string{}
+	for _, m := range r.Project.Monitors {
+		agents[m.Name] = m.Agent
 	}
-	if x.plan == nil || !x.plan.redefined || len(x.Project.Settings.Channels) == 0 {
-		return nil
-	}
-	// The edit may have turned failures off, and nothing else would end one that was told.
-	report.HasMail = true
-	return x.Store.Exclusively(ctx, func(tx *store.Store) error {
-		return notify.QueueEndings(ctx, tx, x.origin(m.Monitor), notify.FailureTopic, "Closed, because the monitor no longer reports failures.", report.StartedAt)
-	})
+	return notify.Courier{Store: r.Store, Settings: r.Project.Settings, Project: place(r.Project), Agents: agents}
 }
 
 // Deliver tries to send every message in the outbox. Its error says which stay there, and why.
@@ -33,6 +27,6 @@ func (r *Runner) Deliver(ctx context.Context) error {
 	if len(r.Project.Settings.Channels) == 0 {
 		return nil
 	}
-	_, err := notify.Courier{Store: r.Store, Settings: r.Project.Settings}.Deliver(ctx)
+	_, err := r.Courier().Deliver(ctx)
 	return err
 }

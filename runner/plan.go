@@ -7,69 +7,116 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 
-const (
-	firstRunBuckets = 24
-	// maxRunBuckets is over eleven years of hours.
-	maxRunBuckets = 100_000
-)
+// maxRunBuckets is over eleven years of hours.
+const maxRunBuckets = 100_000
 
 // plan is what a run has to do.
+//
+// A bucket is due if it is new, was left undone, or has changed within lookback.
+// So are the empty buckets at the end of the results, however old, once they have
+// rows. Two rules keep a mistake from destroying anything: a bucket whose source
+// has lost all its rows keeps its results, and only a backfill replaces scores
+// with those of another version.
 type plan struct {
 	// due are the buckets to evaluate, newest first.
 	due []bucket.Range
-	// closed are undone buckets that can no longer be done, since their source was purged.
+	// kept names, for some of them, the evaluators whose rows stay as they are.
+	kept map[bucket.Range][]string
+	// closed are undone buckets in which nothing more can be done.
 	closed []store.Bucket
 	known  map[bucket.Range]store.Bucket
 	census map[time.Time]compile.Census
-	basis  string
+	// basis identifies how checksums are made, and versions what the evaluators now mean.
+	basis, versions string
 	// recordedUntil is the end of the newest bucket that has a row.
 	recordedUntil time.Time
 	followedUntil time.Time
 	untestedFrom  time.Time
-	redefined     bool
-	// abandoned is true if a dead run still holds the lease.
-	abandoned bool
+	// rewindTo, unless zero, is when the buckets begin that a run with its clock ahead took too early.
+	rewindTo time.Time
+	// first is true until a run has taken on a bucket, and noSpans if the agent has none at all.
+	first, noSpans bool
+	redefined      bool
+	renamed        map[store.Series]string
+	// lessons are the baselines to learn.
+	lessons []lesson
+	// unfinished is true if the last run died or failed, so that no step can be taken as done.
+	unfinished bool
 	// begun is true once the run has published anything.
 	begun bool
 }
 
 func (p *plan) idle() bool {
-	return len(p.due)+len(p.closed) == 0 && p.untestedFrom.IsZero() && !p.redefined && !p.abandoned
+	return len(p.due)+len(p.closed) == 0 && p.untestedFrom.IsZero() && p.rewindTo.IsZero() && !p.redefined && !p.unfinished
 }
 
-// lookbackEdge is the earliest end of a bucket that is still in lookback.
-func lookbackEdge(m *monitors.Monitor, now time.Time) time.Time {
-	return now.Add(-m.Wait.Duration - m.Lookback.Duration)
-}
+func (x *run) backfills() bool { return !x.From.IsZero() }
 
 // settled tells whether a bucket is past lookback.
 func (x *run) settled(b bucket.Range) bool {
 	return b.End.Before(lookbackEdge(x.monitor.Monitor, x.Now))
 }
 
-// finishedUntil is the end of the newest finished bucket.
-func finishedUntil(m *monitors.Monitor, now time.Time) time.Time {
-	return m.Calendar.At(now.Add(-m.Wait.Duration)).Start
-}
-
-func earliestOfInterest(m *monitors.Monitor, options Options) time.Time {
-	edge := lookbackEdge(m, options.Now)
-	return bucket.Earlier(edge, cmp.Or(options.From, edge))
-}
-
 func (x *run) makePlan(ctx context.Context, position *store.Position) (*plan, error) {
+	p := x.newPlan(position)
+	candidates, err := x.candidates(ctx, p, position)
+	if err != nil {
+		return nil, err
+	}
+	var published map[string][]store.Count
+	var gaps map[bucket.Range][]string
+	if p.redefined && !p.first {
+		published, err = x.publishedSince(ctx, p, candidates)
+		if err != nil {
+			return nil, err
+		}
+		gaps = x.findGaps(p, published)
+	}
+	p.census, err = x.count(ctx, withGaps(candidates, gaps))
+	if err != nil {
+		return nil, err
+	}
+	x.choose(p, candidates)
+	if err := x.checkAgentExists(ctx, p); err != nil {
+		return nil, err
+	}
+	x.fillGaps(p, gaps, published)
+	if published == nil && x.mayMeetOtherVersions(p) {
+		published, err = x.publishedSince(ctx, p, p.due)
+		if err != nil {
+			return nil, err
+		}
+	}
+	x.keepOtherVersions(p, published)
+	slices.SortFunc(p.due, func(a, b bucket.Range) int { return bucket.ByStart(b, a) })
+	x.describeNewVersions(p, published)
+	p.lessons, err = x.chooseLessons(ctx, p, position, published)
+	return p, err
+}
+
+func (x *run) newPlan(position *store.Position) *plan {
 	m := x.monitor.Monitor
 	p := &plan{
-		known: map[bucket.Range]store.Bucket{}, basis: x.query.Basis(), abandoned: position.RunID != "",
-		redefined:    string(position.TestedDefinition) != definitionHash(x.monitor),
+		known:        map[bucket.Range]store.Bucket{},
+		kept:         map[bucket.Range][]string{},
+		basis:        x.query.Basis(),
+		versions:     shortHash(x.versions(x.monitor)...),
+		first:        position.FollowedUntil == nil,
+		redefined:    string(position.TestedDefinition) != x.definitionHash(),
+		renamed:      x.renamedVersions(position),
+		unfinished:   position.RunID != "" || position.UnfinishedRuns > 0 || slices.ContainsFunc(x.troubles, stopsRuns),
 		untestedFrom: *cmp.Or(position.UntestedFrom, &time.Time{}),
+	}
+	// Clocks differ a little, so it takes more than a bucket to show that one was wrong.
+	present := finishedUntil(m, bucket.Later(x.Now, x.report.StartedAt))
+	if position.FollowedUntil != nil && position.FollowedUntil.After(m.Calendar.At(present).End) {
+		p.rewindTo = present
 	}
 	for _, b := range position.Buckets {
 		p.recordedUntil = bucket.Later(p.recordedUntil, b.End)
@@ -77,102 +124,138 @@ func (x *run) makePlan(ctx context.Context, position *store.Position) (*plan, er
 			p.known[b.Range()] = b
 		}
 	}
-	span, err := x.spanToTake(ctx, position.FollowedUntil)
+	return p
+}
+
+// candidates lists the buckets that may be due.
+func (x *run) candidates(ctx context.Context, p *plan, position *store.Position) ([]bucket.Range, error) {
+	m := x.monitor.Monitor
+	finished := finishedUntil(m, x.Now)
+	span, err := x.spanToTake(ctx, p, position.FollowedUntil)
 	if err != nil {
 		return nil, err
 	}
 	if span.Length() > maxRunBuckets*m.Calendar.At(span.Start).Length() {
 		return nil, fmt.Errorf("there are more than %d buckets since %s, which is the most that one run takes; backfill a shorter range", maxRunBuckets, span.Start.Format(time.DateOnly))
 	}
-	candidates := m.Calendar.Between(span.Start, span.End)
-	if len(candidates) > 0 {
+	fresh := m.Calendar.Between(span.Start, span.End)
+	if len(fresh) > 0 {
 		// Later runs go on from a first backfill only if it is recent: a trial on one old day must not buy every day since.
-		end := candidates[len(candidates)-1].End
-		if x.From.IsZero() || position.FollowedUntil == nil && !end.Before(RecentBuckets(x.monitor, x.Now)[0].Start) {
+		end := fresh[len(fresh)-1].End
+		if !x.backfills() || p.first && !end.Before(RecentBuckets(x.monitor, x.Now)[0].Start) {
 			p.followedUntil = end
 		}
-	} else if !x.From.IsZero() {
-		x.report.note("no finished bucket starts in that range; the last one ends at %s", finishedUntil(m, x.Now).Format(time.RFC3339))
 	}
-	if x.From.IsZero() {
-		candidates = p.withUnsettled(candidates, lookbackEdge(m, x.Now), finishedUntil(m, x.Now))
+	if x.backfills() {
+		if len(fresh) == 0 {
+			x.report.note("no finished bucket starts in that range; the last one ends at %s", finished.Format(time.RFC3339))
+		}
+		return fresh, nil
 	}
-	if p.census, err = takeCensus(ctx, x.store, x.query, candidates, slices.DeleteFunc(slices.Clone(candidates), x.settled)); err != nil {
-		return nil, err
+
+	candidates := slices.DeleteFunc(fresh, func(b bucket.Range) bool { return p.known[b].State != "" })
+	lastRows := p.lastBucketWithRows()
+	for b, known := range p.known {
+		emptyAtEnd := b.Start.After(lastRows) && b.End.After(x.Now.Add(-longestGap))
+		if !b.End.After(finished) && (known.State != store.BucketDone || !x.settled(b) || emptyAtEnd) {
+			candidates = append(candidates, b)
+		}
 	}
-	if purged := p.choose(candidates, x.Options, x.settled); purged > 0 {
-		x.report.note("kept the results of %d of the buckets, whose source has lost rows since; --force replaces them", purged)
+	return candidates, nil
+}
+
+func (p *plan) lastBucketWithRows() (start time.Time) {
+	for _, b := range p.known {
+		if b.SourceRows > 0 {
+			start = bucket.Later(start, b.Start)
+		}
 	}
-	return p, nil
+	return start
 }
 
 // spanToTake is when the buckets start that the run takes for the first time, or backfills.
-func (x *run) spanToTake(ctx context.Context, followedUntil *time.Time) (bucket.Range, error) {
-	calendar, finished := x.monitor.Calendar, finishedUntil(x.monitor.Monitor, x.Now)
+func (x *run) spanToTake(ctx context.Context, p *plan, followedUntil *time.Time) (bucket.Range, error) {
+	m := x.monitor.Monitor
+	finished := finishedUntil(m, x.Now)
 	switch {
-	case !x.From.IsZero():
+	case x.backfills():
 		return bucket.Range{Start: x.From, End: bucket.Earlier(cmp.Or(x.To, finished), finished)}, nil
 	case followedUntil != nil:
-		return bucket.Range{Start: calendar.At(*followedUntil).Start, End: finished}, nil
+		return bucket.Range{Start: m.Calendar.At(*followedUntil).Start, End: finished}, nil
 	}
-	span, err := firstSpan(ctx, x.store, x.query, calendar, finished)
-	if err == nil && span.Length() == 0 {
-		x.report.note("the agent %s has no spans before %s, the end of the last finished bucket; `assay agents` lists those with data", x.monitor.Agent, finished.Format(time.RFC3339))
+	span, err := firstSpan(ctx, x.store, x.query, m.Calendar, finished)
+	if err != nil || span.Length() > 0 {
+		return span, err
+	}
+	newest, err := x.query.Newest(ctx, x.store, compile.AllTime.End)
+	p.noSpans = newest.IsZero()
+	if p.noSpans {
+		x.report.note("the agent %s has no spans; `assay agents` lists those that have some", m.Agent)
+	} else {
+		x.report.note("the agent %s has no spans in a finished bucket yet; a run at %s or later scores its newest, and `assay preview` tries some now",
+			m.Agent, m.Calendar.At(newest).End.Add(m.Wait.Duration).Format(time.RFC3339))
 	}
 	return span, err
 }
 
-// firstSpan is the buckets of a first run: those up to the newest with data. It is empty if there is none.
-func firstSpan(ctx context.Context, s *store.Store, query *compile.Query, calendar bucket.Calendar, before time.Time) (bucket.Range, error) {
-	newest, err := query.Newest(ctx, s, before)
-	if err != nil || newest.IsZero() {
-		return bucket.Range{}, err
-	}
-	return bucketsUpTo(calendar, calendar.At(newest)), nil
+// count takes the census of some buckets, with a checksum for those in lookback.
+func (x *run) count(ctx context.Context, buckets []bucket.Range) (map[time.Time]compile.Census, error) {
+	return takeCensus(ctx, x.store, x.query, buckets, slices.DeleteFunc(slices.Clone(buckets), x.settled))
 }
 
-func bucketsUpTo(calendar bucket.Calendar, last bucket.Range) bucket.Range {
-	for range firstRunBuckets - 1 {
-		last.Start = calendar.Before(last.Start).Start
-	}
-	return last
+// changed tells whether a bucket's data differs from what was published.
+func (x *run) changed(p *plan, b bucket.Range) bool {
+	before, now := p.known[b], p.census[b.Start]
+	// An edit to the monitor changes checksums, and must not look like a change of data.
+	hasChecksums := string(before.Basis) == p.basis && !x.settled(b)
+	return now.SourceRows != before.SourceRows || hasChecksums && string(before.Checksum) != now.Checksum
 }
 
-// RecentBuckets lists as many of the newest finished buckets as a first run takes.
-func RecentBuckets(m *project.Monitor, now time.Time) []bucket.Range {
-	span := bucketsUpTo(m.Calendar, m.Calendar.Before(finishedUntil(m.Monitor, now)))
-	return m.Calendar.Between(span.Start, span.End)
-}
-
-// withUnsettled adds the known buckets that are undone or in lookback, and
-// drops the settled ones that a backfill has already done.
-func (p *plan) withUnsettled(fresh []bucket.Range, lookbackEdge, finished time.Time) []bucket.Range {
-	candidates := slices.DeleteFunc(fresh, func(b bucket.Range) bool { return p.known[b].State != "" })
-	for b := range p.known {
-		if !b.End.After(finished) && (p.known[b].State != store.BucketDone || !b.End.Before(lookbackEdge)) {
-			candidates = append(candidates, b)
-		}
-	}
-	return candidates
-}
-
-// choose sorts the candidates into due and not, and counts those that it
-// spares because evaluating them again would lose results.
-func (p *plan) choose(candidates []bucket.Range, options Options, settled func(bucket.Range) bool) (purged int) {
+// choose finds the candidates that are due, and spares those whose results would be lost.
+func (x *run) choose(p *plan, candidates []bucket.Range) {
+	emptied := func(b bucket.Range) bool { return p.known[b].SourceRows > 0 && p.census[b.Start].SourceRows == 0 }
+	// A source that has lost a whole bucket may be halfway through being loaded again.
+	reloading := slices.ContainsFunc(candidates, emptied)
+	spared := 0
 	for _, b := range candidates {
-		before, now := p.known[b], p.census[b.Start]
-		// An edit to the monitor changes checksums, and must not look like a change of data.
-		changed := now.SourceRows != before.SourceRows || string(before.Basis) == p.basis && string(before.Checksum) != now.Checksum
+		before := p.known[b]
+		shrunk := p.census[b.Start].SourceRows < before.SourceRows
 		switch {
-		case settled(b) && now.SourceRows < before.SourceRows && !options.Force:
-			if purged++; before.State != store.BucketDone {
-				before.State = store.BucketDone
-				p.closed = append(p.closed, before)
+		case shrunk && (reloading || x.settled(b)) && !x.Force:
+			spared++
+			if x.settled(b) {
+				p.close(b)
 			}
-		case before.State != store.BucketDone || changed || !options.From.IsZero():
+		case before.State != store.BucketDone || x.changed(p, b) || x.backfills():
 			p.due = append(p.due, b)
 		}
 	}
-	slices.SortFunc(p.due, func(a, b bucket.Range) int { return bucket.ByStart(b, a) })
-	return purged
+	if spared > 0 {
+		x.report.note("kept the results of %s whose source has lost rows; `assay run --from … --force` replaces them", prose.Count(spared, "bucket"))
+	}
+}
+
+// close marks a known bucket as done, with the results that it has.
+func (p *plan) close(b bucket.Range) {
+	if known, found := p.known[b]; found && known.State != store.BucketDone {
+		known.State = store.BucketDone
+		p.closed = append(p.closed, known)
+	}
+}
+
+// checkAgentExists refuses an edit that leaves a working monitor with no spans at all, which is a misspelt name.
+func (x *run) checkAgentExists(ctx context.Context, p *plan) error {
+	if !p.redefined || p.first {
+		return nil
+	}
+	for _, census := range p.census {
+		if census.SourceRows > 0 {
+			return nil
+		}
+	}
+	newest, err := x.query.Newest(ctx, x.store, compile.AllTime.End)
+	if err != nil || !newest.IsZero() {
+		return err
+	}
+	return fmt.Errorf("the agent %s has no spans, so nothing was changed; check its name in %s, and see `assay agents` for those that have some", x.monitor.Agent, x.monitor.File)
 }

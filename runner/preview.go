@@ -16,6 +16,8 @@ import (
 type Preview struct {
 	InWindow, Matched int64
 	Rows              []PreviewRow
+	// Notes name the expressions that fail on some units.
+	Notes []string
 	scoring.Tally
 }
 
@@ -50,12 +52,18 @@ func (r *Runner) Preview(ctx context.Context, m *project.Monitor, now time.Time,
 		}
 		batch := query.Batch(m.Calendar.Between(span.Start, span.End))
 		batch.Examples, batch.Limit = 0, units
-		return withUnits(ctx, pinned, batch, func(s *store.Store) error {
+		faults, err := withUnitsAndFaults(ctx, pinned, batch, func(s *store.Store) error {
+			preview.InWindow = 0 // the scan may be repeated
+			preview.Matched = 0
 			if err := batch.ReadStatistics(ctx, s, preview.count); err != nil {
 				return err
 			}
 			return batch.ReadPicks(ctx, s, add)
 		})
+		for _, fault := range faults {
+			preview.Notes = append(preview.Notes, r.Project.Mask(fault.String()))
+		}
+		return err
 	}, func(unit *Found) error {
 		found = append(found, unit)
 		return nil

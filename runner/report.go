@@ -22,12 +22,18 @@ type Report struct {
 	From *time.Time `json:"from"`
 	To   *time.Time `json:"to"`
 	// Undone counts the buckets that were due and are left for the next run.
-	Undone       int               `json:"undone"`
+	Undone int `json:"undone"`
+	// Checked counts those of them whose checks were published.
+	Checked      int               `json:"checked"`
 	PromptTokens int64             `json:"prompt_tokens"`
 	Evaluators   []EvaluatorReport `json:"evaluators"`
 	Alerts       []alert.Change    `json:"alerts"`
 	// Learning names the anomaly conditions that have too little history to alert.
 	Learning []string `json:"learning,omitempty"`
+	// Edits says, a sentence each, what follows from an edit to the monitor.
+	Edits []string `json:"edits,omitempty"`
+	// Troubles are what keeps the monitor from doing its job, if the run had work to do.
+	Troubles []store.Trouble `json:"troubles,omitempty"`
 	// HasMail is false when the outbox is known to be empty.
 	HasMail bool `json:"-"`
 }
@@ -76,6 +82,10 @@ func (r *Report) note(format string, args ...any) {
 	r.Message += store.Text(fmt.Sprintf(format, args...))
 }
 
+func (r *Report) edit(format string, args ...any) {
+	r.Edits = append(r.Edits, fmt.Sprintf(format, args...))
+}
+
 func (r *Report) skip(reason string) {
 	r.Status = store.RunSkipped
 	r.note("%s", reason)
@@ -93,6 +103,7 @@ func (e scrubbedError) Unwrap() error { return e.cause }
 // settle sets the status from how the run ended, and returns the error if it is a failure.
 func (r *Report) settle(ctx context.Context, err error, scrub func(string) string) error {
 	r.FinishedAt = new(wallClock())
+	r.Message = store.Text(scrub(string(r.Message)))
 	switch {
 	case err == nil:
 		if r.Status == store.RunRunning {
@@ -121,7 +132,7 @@ func (x *run) summarize() {
 	r := x.report
 	for _, e := range x.evaluators {
 		line := e.total.EvaluatorReport
-		line.Evaluator, line.FirstError = e.name, x.Project.Settings.Scrub(line.FirstError)
+		line.Evaluator, line.FirstError = e.name, x.Project.Mask(line.FirstError)
 		if e.total.weight > 0 {
 			line.Mean, line.PassRate = rounded(e.total.valueSum/e.total.weight), rounded(e.total.passedSum/e.total.weight)
 		}

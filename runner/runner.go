@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/assay/assay/runner/health"
 	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/scoring"
 	"github.com/assay/assay/runner/store"
@@ -31,6 +32,8 @@ type Options struct {
 	From, To time.Time
 	// Force lets a backfill replace a bucket whose source has lost rows.
 	Force bool
+	// TakeOver runs a monitor although another project seems to have its name.
+	TakeOver bool
 	// DryRun predicts the calls and cost, and writes nothing.
 	DryRun    bool
 	RunID     string
@@ -47,6 +50,7 @@ type run struct {
 	*Runner
 	Options
 	monitor *project.Monitor
+	owner   store.Owner
 	// store is pinned to one connection.
 	store      *store.Store
 	query      *compile.Query
@@ -55,10 +59,36 @@ type run struct {
 	lease      *store.Lease
 	report     *Report
 	progress   Progress
+	// judgeBy is when the judges must stop.
+	judgeBy time.Time
+	// learning is true in the copy of a run that samples the past.
+	learning bool
+
+	// troubles are those that the monitor had before, if troublesKnown.
+	troubles      []store.Trouble
+	troublesKnown bool
+	// watchedUntil is how far earlier runs had got, or zero.
+	watchedUntil time.Time
+	// waitingSince is when the bucket that the judges have left for longest was first due.
+	waitingSince time.Time
+	// unitsUntil is the end of the newest bucket with units that the run has published.
+	unitsUntil time.Time
+	budgetStop string
+	evidence   *health.Evidence
+	// conflict is set if another project has the monitor's name.
+	conflict *store.Trouble
+	// tested is the definition under which every published bucket has been tested, once that is so.
+	tested string
 }
 
-// closingTime is how long a run that was stopped has to say so.
-const closingTime = 10 * time.Second
+const (
+	// closingTime is how long a run that was stopped has to say so.
+	closingTime = 10 * time.Second
+	// backfillTimeout is the least that a backfill is given.
+	backfillTimeout = 24 * time.Hour
+	// stillLearning stands for the tested definition while a baseline is yet to be learnt, so that the next run goes on with it.
+	stillLearning = "learning"
+)
 
 // Run runs a monitor and records the run. The report is never nil. The error is
 // nil unless the report's status is failed or interrupted.
@@ -67,137 +97,140 @@ func (r *Runner) Run(ctx context.Context, m *project.Monitor, options Options) (
 	options.Now = cmp.Or(options.Now, started).UTC()
 	options.RunID = cmp.Or(options.RunID, NewRunID())
 	options.Allowance = cmp.Or(options.Allowance, scoring.NewAllowance(*r.Project.Settings.Budget.CallsPerRun))
-	x := &run{Runner: r, Options: options, monitor: m, report: newReport(m, options, started)}
+	x := &run{Runner: r, Options: options, monitor: m, owner: OwnerOf(r.Project, m.Monitor), report: newReport(m, options, started)}
 	ctx = r.Store.Tag(ctx, m.Name, options.RunID)
-	err := x.report.settle(ctx, r.Store.Pinned(ctx, func(pinned *store.Store) error {
-		x.store = pinned
-		return x.execute(ctx)
-	}), r.Project.Settings.Scrub)
+
+	err := x.report.settle(ctx, x.executeInTime(ctx), r.Project.Mask)
 	if options.DryRun {
 		return x.report, err
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
 	defer cancel()
-	if recordErr := x.record(ctx); err == nil && recordErr != nil {
-		err = x.report.settle(ctx, recordErr, r.Project.Settings.Scrub)
+	recordErr := x.record(ctx, err)
+	if err == nil && recordErr != nil {
+		err = x.report.settle(ctx, recordErr, r.Project.Mask)
 	}
 	return x.report, err
 }
 
-func (x *run) execute(ctx context.Context) (err error) {
+func (x *run) timeout() time.Duration {
+	if x.backfills() {
+		return max(backfillTimeout, x.monitor.Timeout.Duration)
+	}
+	return x.monitor.Timeout.Duration
+}
+
+func (x *run) errTimeout() error {
+	return fmt.Errorf("the run took longer than its timeout of %s; what it paid for is kept, and the next run goes on from there", x.timeout())
+}
+
+func (x *run) executeInTime(ctx context.Context) error {
+	// The judges stop early enough to leave time for the checks and the alerts.
+	x.judgeBy = time.Now().Add(x.timeout() * 9 / 10)
+	timeout := x.errTimeout()
+	ctx, cancel := context.WithTimeoutCause(ctx, x.timeout(), timeout)
+	defer cancel()
+	err := x.Store.Pinned(ctx, func(pinned *store.Store) error {
+		x.store = pinned
+		return x.execute(ctx)
+	})
+	if err != nil && errors.Is(context.Cause(ctx), timeout) {
+		return timeout
+	}
+	return err
+}
+
+func (x *run) execute(ctx context.Context) error {
 	if err := x.claim(ctx); err != nil || x.report.Status == store.RunSkipped {
 		return err
 	}
 	if x.DryRun {
-		return x.evaluateBatches(ctx)
+		return x.rehearse(ctx)
 	}
 	if x.lease == nil {
 		return nil
 	}
 	held, stop := x.lease.Keep(ctx)
-	tested := ""
-	defer func() {
-		if cause := context.Cause(held); err != nil && errors.Is(cause, store.ErrLeaseLost) {
-			err = cause
-		}
-		stop()
-		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTime)
-		defer cancel()
-		err = cmp.Or(err, x.lease.Release(closing, tested))
-	}()
-	if err := x.define(held); err != nil {
+	defer stop()
+	err := x.work(held)
+	if cause := context.Cause(held); err != nil && errors.Is(cause, store.ErrLeaseLost) {
+		return cause
+	}
+	return err
+}
+
+// work is the pipeline, for a run that holds the lease.
+func (x *run) work(ctx context.Context) error {
+	if err := x.define(ctx); err != nil {
 		return err
 	}
-	// What was published is tested even if the rest of the run failed.
-	evaluateErr := x.evaluateBatches(held)
-	if evaluateErr == nil {
-		evaluateErr = x.runCanaries(held)
+	if err := x.rewind(ctx); err != nil {
+		return err
 	}
-	decision, testErr := x.testConditions(held, alertTest{
-		Store: x.store, Monitor: x.monitor, Lease: x.lease, From: x.plan.untestedFrom, Now: x.Now,
-	})
+	evaluateErr := x.evaluateBatches(ctx)
+	evaluateErr = cmp.Or(evaluateErr, x.learn(ctx, evaluateErr == nil))
+	if evaluateErr == nil {
+		evaluateErr = x.runCanaries(ctx)
+	}
+
+	// What was published is tested even if the rest of the run failed.
+	testErr := x.testConditions(ctx)
 	if testErr == nil {
-		x.report.Alerts, x.report.Learning = append(x.report.Alerts, decision.Changes...), decision.Learning
-		tested = definitionHash(x.monitor)
-		testErr = x.prune(held)
+		x.tested = x.definitionHash()
+		if len(x.plan.lessons) > 0 {
+			x.tested = stillLearning
+		}
+		testErr = cmp.Or(x.gatherEvidence(ctx), x.prune(ctx))
 	}
 	if errors.Is(evaluateErr, scoring.ErrBudget) {
+		x.budgetStop = evaluateErr.Error()
+	}
+	if x.budgetStop != "" || errors.Is(evaluateErr, errNothingScored) {
 		return cmp.Or(testErr, evaluateErr)
 	}
 	return cmp.Or(evaluateErr, testErr)
 }
 
-// alertTest is what testConditions needs of a run.
-type alertTest struct {
-	Store   *store.Store
-	Monitor *project.Monitor
-	Lease   *store.Lease
-	// From is the earliest bucket that is published and not yet tested, or zero.
-	From, Now time.Time
-}
-
-// claimTries bounds how often a run plans again because another runner moved first.
-const claimTries = 3
-
-// claim plans the run, and takes the lease if there is anything to write.
-func (x *run) claim(ctx context.Context) error {
-	for range claimTries {
-		position, err := x.store.Position(ctx, x.monitor.Name, earliestOfInterest(x.monitor.Monitor, x.Options))
-		if err != nil {
-			return err
-		}
-		x.report.HasMail = position.Undelivered > 0
-		if position.Live() && !x.DryRun {
-			x.report.skip(fmt.Sprintf("process %d on %s is running it", position.ProcessID, position.Host()))
-			return nil
-		}
-		if x.query, err = x.compile(ctx, x.store, x.monitor, nil); err != nil {
-			return err
-		}
-		if x.plan, err = x.makePlan(ctx, position); err != nil || x.DryRun || x.plan.idle() {
-			return err
-		}
-		if x.lease, err = x.store.TakeLease(ctx, position, x.report.Run); !errors.Is(err, store.ErrLeaseTaken) {
-			return err
-		}
+// rehearse is the pipeline for a dry run.
+func (x *run) rehearse(ctx context.Context) error {
+	if err := x.evaluateBatches(ctx); err != nil {
+		return err
 	}
-	x.report.skip("other runners kept taking it first")
-	return nil
+	if err := x.learn(ctx, true); err != nil {
+		return err
+	}
+	return x.describeRetirements(ctx)
 }
 
-// evaluateBatches takes the due buckets newest first, and publishes each batch.
-func (x *run) evaluateBatches(ctx context.Context) error {
-	if len(x.plan.due) == 0 && len(x.plan.closed) == 0 {
+// rewind takes back the buckets that a run with its clock ahead published before their time.
+func (x *run) rewind(ctx context.Context) error {
+	to := x.plan.rewindTo
+	if to.IsZero() {
 		return nil
 	}
-	if err := x.query.Bind(ctx, x.store); err != nil {
+	x.report.note("an earlier run's clock was ahead, so the buckets from %s on will be done again", to.Format(time.RFC3339))
+	if err := x.lease.Rewind(ctx, to); err != nil {
 		return err
 	}
-	x.evaluators = x.prepareEvaluators(x.monitor, x.query)
-	defer x.summarize()
-	x.progress.Buckets = len(x.plan.due)
-	for _, buckets := range x.batches() {
-		if err := x.evaluateBatch(ctx, buckets); err != nil {
-			return err
-		}
-	}
-	return x.checkFieldsWereFound()
+	return x.withdrawAlertsFrom(ctx, to)
 }
 
-// record writes the run's row, and tells of a failure.
-func (x *run) record(ctx context.Context) error {
-	write, report := x.Store.AddRun, x.report
-	if x.lease != nil {
-		write = x.Store.FinishRun
+// record writes the monitor's troubles, gives up the lease, and writes the run's row.
+func (x *run) record(ctx context.Context, failure error) error {
+	report := x.report
+	if x.conflict != nil {
+		return x.refuse(ctx, *x.conflict)
 	}
-	if err := write(ctx, report.Run); err != nil {
-		return err
+	report.HasMail = report.HasMail || len(report.Alerts) > 0
+	troublesErr := x.recordTroubles(ctx, failure)
+	if troublesErr != nil {
+		troublesErr = fmt.Errorf("record the monitor's health: %w", troublesErr)
 	}
-	report.HasMail = report.HasMail || len(report.Alerts) > 0 || report.Status == store.RunFailed || x.monitor.NotifyFailures
-	if err := x.notifyFailure(ctx, x.monitor, report); err != nil {
-		report.note("could not tell whether to report a failure: %s", x.Project.Settings.Scrub(err.Error()))
+	if x.lease == nil {
+		return cmp.Or(x.Store.AddRun(ctx, report.Run), troublesErr)
 	}
-	return nil
+	ending := store.Ending{Tested: x.tested, Interrupted: report.Status == store.RunInterrupted || troublesErr != nil}
+	return cmp.Or(x.Store.FinishRun(ctx, report.Run), x.lease.Release(ctx, ending), troublesErr)
 }
 
 // wallClock is the time as a warehouse stores it.

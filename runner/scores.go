@@ -126,7 +126,7 @@ func (b *batch) score(unit *evaluatedUnit, o *outcome, now time.Time) store.Scor
 		Monitor: b.monitor.Name, Evaluator: e.name, BucketStart: unit.BucketStart, UnitID: unit.ID,
 		Version: e.version, Segment: unit.Segment, UnitTime: unit.Time,
 		TraceID: store.Text(unit.TraceID), SpanID: store.Text(unit.SpanID), ConversationID: store.Text(unit.ConversationID),
-		Status: v.Status, Label: store.Text(v.Label), Reasoning: store.Text(b.Project.Settings.Scrub(v.Reasoning)), Details: store.JSON(v.Details),
+		Status: v.Status, Label: store.Text(v.Label), Reasoning: store.Text(b.Project.Mask(v.Reasoning)), Details: store.JSON(v.Details),
 		Input: unit.Input.column(), Output: unit.Output.column(),
 		Model: store.Text(v.Model), VerdictKey: store.Text(v.Key), RunID: b.RunID, ScoredAt: now,
 	}

@@ -13,8 +13,12 @@ import (
 	"github.com/assay/assay/runner/store"
 )
 
-// recentStretch is how far back a monitor's status looks, for late rows and for any units at all.
-const recentStretch = 7 * 24 * time.Hour
+const (
+	// recentStretch is how far back late rows are looked for.
+	recentStretch = 7 * 24 * time.Hour
+	// latePatience keeps a source that is locked or slow from holding up the status of every monitor.
+	latePatience = 10 * time.Second
+)
 
 // LateRows are source rows that came after their bucket had left lookback.
 type LateRows struct {
@@ -43,9 +47,14 @@ func (r *Runner) FindLateRows(ctx context.Context, statuses []MonitorStatus, now
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, latePatience)
+	defer cancel()
 	late := map[string]*LateRows{}
 	for key, group := range alike {
 		if failure := r.countLateRows(ctx, group, settled, late); failure != nil {
+			if ctx.Err() != nil {
+				failure = fmt.Errorf("its source did not answer within %s", latePatience)
+			}
 			err = errors.Join(err, fmt.Errorf("agent %s: %w", key[0], failure))
 		}
 	}

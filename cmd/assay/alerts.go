@@ -34,7 +34,7 @@ func alertsCommand(a *app) *cobra.Command {
 			if filter.Active = state == "active"; !filter.Active && state != "all" {
 				filter.State = state
 			}
-			return a.withProjectRunner(cmd.Context(), func(r *runner.Runner) error { return a.listAlerts(cmd.Context(), r, filter) })
+			return a.withProjectRunner(cmd.Context(), a.withReader, func(r *runner.Runner) error { return a.listAlerts(cmd.Context(), r, filter) })
 		},
 	}
 	cmd.Flags().StringVar(&filter.Monitor, "monitor", "", "only this `monitor`'s alerts")
@@ -56,12 +56,12 @@ func alertsCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) withProjectRunner(ctx context.Context, use func(*runner.Runner) error) error {
+func (a *app) withProjectRunner(ctx context.Context, with runnerLender, use func(*runner.Runner) error) error {
 	p, err := a.project()
 	if err != nil {
 		return err
 	}
-	return a.withRunner(ctx, p, use)
+	return with(ctx, p, use)
 }
 
 // findAlert reads an id as a person may have pasted it.
@@ -108,7 +108,11 @@ func (a *app) alertAction(name, short string, act func(context.Context, *runner.
 	cmd := &cobra.Command{
 		Use: name + " ID…", Short: short, Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			return a.withProjectRunner(cmd.Context(), func(r *runner.Runner) error { return run(cmd.Context(), r, ids) })
+			with := a.withRunner
+			if name == "show" {
+				with = a.withReader
+			}
+			return a.withProjectRunner(cmd.Context(), with, func(r *runner.Runner) error { return run(cmd.Context(), r, ids) })
 		},
 	}
 	a.addFormat(cmd)
@@ -138,7 +142,7 @@ func (a *app) retireCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "retire MONITOR", Short: "Close the alerts and incidents of a monitor that was deleted or renamed", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error {
-			return a.withProjectRunner(cmd.Context(), func(r *runner.Runner) error { return retire(cmd.Context(), r, names[0]) })
+			return a.withProjectRunner(cmd.Context(), a.withRunner, func(r *runner.Runner) error { return retire(cmd.Context(), r, names[0]) })
 		},
 	}
 }

@@ -74,6 +74,8 @@ func (a *app) printAlerts(changes []runner.AlertChange) {
 func (a *app) printAlert(change runner.AlertChange) {
 	state := change.State
 	switch {
+	case change.Event == alert.Opened && !change.Active() && change.Send:
+		state = "already over"
 	case change.Event == alert.Opened && !change.Active():
 		state = "already over, not sent"
 	case change.Event == alert.Opened && !change.Send:
@@ -110,7 +112,7 @@ func (a *app) printExample(s store.Score) {
 	case s.Label != "":
 		result = string(s.Label)
 	}
-	a.printf("  - %s  %s\n", oneLine(s.UnitID), oneLine(result))
+	a.printf("  - %s  %s\n", oneLine(a.scrub(s.UnitID)), oneLine(result))
 	for _, part := range []struct {
 		name string
 		text *string

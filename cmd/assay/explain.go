@@ -22,7 +22,7 @@ func explainCommand(a *app) *cobra.Command {
 		Use: "explain ALERT_ID", GroupID: groupImprove, Args: cobra.ExactArgs(1),
 		Short: "Find where an alert's drop comes from",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withProjectRunner(cmd.Context(), func(r *runner.Runner) error { return a.explain(cmd.Context(), r, args[0], model, !noThemes) })
+			return a.withProjectRunner(cmd.Context(), a.withRunner, func(r *runner.Runner) error { return a.explain(cmd.Context(), r, args[0], model, !noThemes) })
 		},
 	}
 	cmd.Flags().StringVar(&model, "model", "", "the `name` under [models] that groups the reasons into themes (default: the judge's own)")

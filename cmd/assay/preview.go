@@ -33,6 +33,9 @@ func previewCommand(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
+				for _, note := range preview.Notes {
+					a.logf("%s: %s", m.Name, note)
+				}
 				if len(preview.Rows) == 0 {
 					a.logf("%s: %d in the window, %d matched, so there is nothing to evaluate", m.Name, preview.InWindow, preview.Matched)
 				}

@@ -42,8 +42,8 @@ func (t *timeFlag) in(zone *time.Location) time.Time {
 }
 
 type runFlags struct {
-	from, to, now                   timeFlag
-	due, dryRun, force, failOnAlert bool
+	from, to, now                             timeFlag
+	due, dryRun, force, takeOver, failOnAlert bool
 }
 
 func runCommand(a *app) *cobra.Command {
@@ -62,10 +62,17 @@ for every monitor if none is named. A time with no offset is in the monitor's ti
 				return err
 			}
 			chosen, problems := chooseMonitors(p, names)
+			if len(problems) > 0 && !f.dryRun {
+				a.reportBrokenFiles(cmd.Context(), p, names, cmp.Or(f.now.in(time.UTC), time.Now()))
+			}
 			if len(chosen) == 0 || len(problems) > 0 && len(names) > 0 {
 				return problems
 			}
-			err = a.withRunner(cmd.Context(), p, func(r *runner.Runner) error { return a.runAll(cmd.Context(), r, chosen, f) })
+			with := a.withRunner
+			if f.dryRun {
+				with = a.withReader
+			}
+			err = with(cmd.Context(), p, func(r *runner.Runner) error { return a.runAll(cmd.Context(), r, chosen, f) })
 			if len(problems) > 0 {
 				return usageErrorf("%v", errors.Join(problems, err))
 			}
@@ -77,8 +84,9 @@ for every monitor if none is named. A time with no offset is in the monitor's ti
 	flags.Var(&f.to, "to", "and before this time (default: now)")
 	flags.Var(&f.now, "now", "run as if it were this time")
 	flags.BoolVar(&f.force, "force", false, "let a backfill replace buckets whose source has lost rows")
+	flags.BoolVar(&f.takeOver, "take-over", false, "run a monitor although another project on the schema has run one of its name")
 	flags.BoolVar(&f.due, "due", false, "run only the monitors whose schedule has come round")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "print the buckets, calls and cost, and write nothing")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the buckets, the cost and what an edit will do, and write nothing")
 	flags.BoolVar(&f.failOnAlert, "fail-on-alert", false, "exit with status 3 if an alert is open")
 	cmd.MarkFlagsMutuallyExclusive("due", "from")
 	a.addFormat(cmd)
@@ -116,18 +124,26 @@ func chooseMonitors(p *project.Project, names []string) (chosen []*project.Monit
 	return chosen, problems
 }
 
-// withRunner lends a runner on the project's store to use.
-func (a *app) withRunner(ctx context.Context, p *project.Project, use func(*runner.Runner) error) error {
-	return a.withStore(ctx, p, func(s *store.Store) error {
-		return use(&runner.Runner{Project: p, Store: s, Scoring: a.engine()})
+// reportBrokenFiles tells of the monitors that were to run and cannot, since nobody may be reading this command's output.
+func (a *app) reportBrokenFiles(ctx context.Context, p *project.Project, names []string, now time.Time) {
+	meant := len(names) == 0 && len(p.Broken) > 0 || slices.ContainsFunc(names, func(name string) bool { return p.Broken[name] != nil })
+	if !meant || len(p.Settings.Channels) == 0 {
+		return
+	}
+	err := a.withRunner(ctx, p, func(r *runner.Runner) error {
+		defer a.deliver(ctx, r)
+		return r.ReportBrokenFiles(ctx, now)
 	})
+	if err != nil {
+		a.logf("assay: cannot tell of the broken files: %v", err)
+	}
 }
 
 // runAll runs monitors in turn, under one allowance of calls. One that fails does not stop the rest.
 func (a *app) runAll(ctx context.Context, r *runner.Runner, chosen []*project.Monitor, f runFlags) (err error) {
 	due := chosen
 	if f.due {
-		if due, err = schedule.Due(ctx, r.Store, chosen, cmp.Or(f.now.in(time.UTC), time.Now())); err != nil {
+		if due, err = schedule.Due(ctx, r, chosen, cmp.Or(f.now.in(time.UTC), time.Now())); err != nil {
 			return err
 		}
 		if len(due) == 0 {
@@ -178,7 +194,7 @@ func (a *app) retireAbandoned(ctx context.Context, r *runner.Runner) (hasMail bo
 func (a *app) runOne(ctx context.Context, r *runner.Runner, m *project.Monitor, f runFlags, allowance *scoring.Allowance) (*runner.Report, error) {
 	zone, bar := m.Calendar.Zone, a.newProgress(m.Name)
 	result, err := r.Run(ctx, m, runner.Options{
-		Now: f.now.in(zone), From: f.from.in(zone), To: f.to.in(zone), Force: f.force, DryRun: f.dryRun,
+		Now: f.now.in(zone), From: f.from.in(zone), To: f.to.in(zone), Force: f.force, TakeOver: f.takeOver, DryRun: f.dryRun,
 		Allowance: allowance, Progress: bar.update,
 	})
 	if bar.clear(); a.format != "json" {
@@ -191,6 +207,7 @@ func (a *app) runOne(ctx context.Context, r *runner.Runner, m *project.Monitor, 
 		return result, err
 	}
 	a.logLearning(m.Name, result.Learning)
+	a.logTroubles(result.Troubles)
 	if _, err := ingest.ExportScores(ctx, r.Store, r.Project.Settings, m.Monitor); err != nil {
 		a.logf("assay: %s: the next run will export the rest of the scores: %v", m.Name, err)
 	}

@@ -64,7 +64,7 @@ func (a *app) serve(ctx context.Context, p *project.Project, address string, wor
 	logLine := func(line string) { a.logf("%s %s", time.Now().UTC().Format(time.RFC3339), line) }
 	service := schedule.New(schedule.Options{Project: p, Open: a.openStore, Scoring: a.engine(), Workers: workers, Log: logLine})
 	defer service.Close()
-	a.scrub = func(text string) string { return service.Project().Settings.Scrub(text) }
+	a.scrub = func(text string) string { return service.Project().Mask(text) }
 	// A warehouse that goes away later is waited for; one that is wrong from the start should be noticed now.
 	if err := service.With(ctx, func(*runner.Runner) error { return nil }); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,7 +40,7 @@ func statusCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
-			return a.withRunner(cmd.Context(), p, func(r *runner.Runner) error {
+			return a.withReader(cmd.Context(), p, func(r *runner.Runner) error {
 				rows, err := a.statusRows(cmd.Context(), r, names, cmp.Or(now.in(time.UTC), time.Now()))
 				if err != nil {
 					return err
@@ -60,14 +61,6 @@ func (a *app) statusRows(ctx context.Context, r *runner.Runner, names []string, 
 	}
 	if len(names) > 0 {
 		statuses = slices.DeleteFunc(statuses, func(s runner.MonitorStatus) bool { return !slices.Contains(names, s.Monitor) })
-	} else {
-		orphans, err := r.Orphans(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, orphan := range orphans {
-			statuses = append(statuses, orphan.Status())
-		}
 	}
 	late, err := r.FindLateRows(ctx, statuses, now)
 	if err != nil {
@@ -97,12 +90,15 @@ func (a *app) printStatus(rows []statusRow) {
 		if row.LastRun != nil {
 			lastRun = &row.LastRun.StartedAt
 		}
-		cells = append(cells, []string{row.Monitor, row.Health, strconv.Itoa(row.OpenAlerts), showTime(row.PublishedUntil), showTime(lastRun), showTime(row.NextRun)})
+		cells = append(cells, []string{row.Monitor, string(row.State), strconv.Itoa(row.OpenAlerts), showTime(row.PublishedUntil), showTime(lastRun), showTime(row.NextRun)})
 	}
 	a.printTable([]string{"monitor", "health", "open alerts", "published until", "last run", "next run"}, cells)
 	for _, row := range rows {
-		if row.Reason != "" {
-			a.printf("\n%s: %s\n", row.Monitor, row.Reason)
+		if len(row.Troubles) == 0 && row.Reason != "" {
+			a.printf("\n%s: %s\n", row.Monitor, strings.TrimSpace(row.Reason+" "+row.NextStep))
+		}
+		for _, t := range row.Troubles {
+			a.printf("\n%s: %s\n  %s\n", row.Monitor, t.Reason, t.NextStep)
 		}
 		if row.Late != nil {
 			a.printf("\n%s: %s\n", row.Monitor, row.Late)

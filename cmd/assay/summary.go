@@ -32,14 +32,29 @@ func (a *app) printReport(r *runner.Report) {
 	if r.Undone > 0 {
 		a.printf("  %s left for the next run\n", count(r.Undone, "bucket"))
 	}
+	if r.Checked > 0 {
+		a.printf("  published the checks of %s, without the judges\n", count(r.Checked, "bucket"))
+	}
+	for _, edit := range r.Edits {
+		a.printf("  %s\n", edit)
+	}
 	if r.Message != "" && r.Status != store.RunFailed && r.Status != store.RunInterrupted {
 		a.printf("  %s\n", r.Message)
 	}
-	if r.Matched > 0 && !r.DryRun {
+	if (r.Matched > 0 || r.Checked > 0) && !r.DryRun {
 		a.printEvaluators(r.Evaluators)
 	}
 	a.printf("\n")
 	a.printAlerts(r.Alerts)
+}
+
+// logTroubles names those that the run's own outcome does not.
+func (a *app) logTroubles(troubles []store.Trouble) {
+	for _, t := range troubles {
+		if t.Kind != store.TroubleRun && t.Kind != store.TroubleBudget {
+			a.logf("%s: %s %s", t.Monitor, t.Reason, t.NextStep)
+		}
+	}
 }
 
 func spending(r *runner.Report) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/dialects/duckdb"
 	"github.com/assay/assay/dialects/postgres"
 	"github.com/assay/assay/dialects/snowflake"
+	"github.com/assay/assay/runner"
 	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/store"
 )
@@ -81,4 +82,21 @@ func (a *app) withUnchangedStore(ctx context.Context, p *project.Project, use fu
 		err = use(s)
 	}
 	return errors.Join(err, warehouse.Close())
+}
+
+// runnerLender is withRunner or withReader.
+type runnerLender func(context.Context, *project.Project, func(*runner.Runner) error) error
+
+// withRunner lends a runner on the project's store to use.
+func (a *app) withRunner(ctx context.Context, p *project.Project, use func(*runner.Runner) error) error {
+	return a.withStore(ctx, p, func(s *store.Store) error { return use(a.runnerOn(p, s)) })
+}
+
+func (a *app) runnerOn(p *project.Project, s *store.Store) *runner.Runner {
+	return &runner.Runner{Project: p, Store: s, Scoring: a.engine()}
+}
+
+// withReader lends a runner that changes nothing in the warehouse, and so needs only the right to read.
+func (a *app) withReader(ctx context.Context, p *project.Project, use func(*runner.Runner) error) error {
+	return a.withUnchangedStore(ctx, p, func(s *store.Store) error { return use(a.runnerOn(p, s)) })
 }

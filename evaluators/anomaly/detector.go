@@ -110,6 +110,8 @@ type point struct {
 	side int8
 	// outlier keeps the point out of the model.
 	outlier, hasPeers bool
+	// learnt is set for a point of the seed.
+	learnt bool
 	// regime counts the new levels that the series had taken and not left.
 	regime int
 }
@@ -126,6 +128,8 @@ type Detector struct {
 	*cadence
 	points []point
 	regime int
+	// leftOut counts the buckets of the seed that were in an incident.
+	leftOut int
 	// settled is the first point that windows may hold: none reaches across a change of level.
 	settled int
 	// known is how many points the model may learn from. The model is fitted on
@@ -239,7 +243,7 @@ func (d *Detector) leaveLevel() {
 
 func (d *Detector) judge(peers int) Result {
 	newest := &d.points[len(d.points)-1]
-	if len(d.points) <= d.learning {
+	if len(d.points)+d.leftOut <= d.learning || len(d.points) < 2 {
 		return Result{State: Learning}
 	}
 	d.compare()
@@ -287,7 +291,7 @@ func (d *Detector) compare() {
 
 // training chooses the points that the model learns from.
 func (d *Detector) training() []point {
-	known := d.points[:max(d.known, d.learning)]
+	known := d.points[:max(d.known, min(d.learning-d.leftOut, len(d.points)-1))]
 	chosen := make([]point, 0, len(known))
 	ofRegime := 0
 	for i := range known {
@@ -298,11 +302,12 @@ func (d *Detector) training() []point {
 		if p.regime == d.regime {
 			ofRegime++
 		}
-		if i < len(known)-d.learning || p.regime != d.regime || ofRegime <= d.learning {
+		if p.learnt || i < len(known)-d.learning || p.regime != d.regime || ofRegime <= d.learning {
 			chosen = append(chosen, *p)
 		}
 	}
-	if ofRegime < d.lasting { // nearly all that is remembered was flagged
+	// If nearly all that is remembered was flagged, there is nothing else to learn from. A seed may just be short.
+	if ofRegime < d.lasting && (!known[0].learnt || ofRegime == 0) {
 		return slices.Clone(d.points[:len(known)])
 	}
 	return chosen

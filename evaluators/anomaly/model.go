@@ -206,6 +206,12 @@ func (m *model) fitNoise(rows []residual, cut float64) {
 		spread = min(spread, mean*math.Sqrt(2/float64(len(rows))))
 	}
 	m.between = variance + spread/2
+	if m.kind == Share && rows[0].learnt {
+		// Buckets of a few units hardly show this noise. To lean with their whole doubt would hide an obvious drop.
+		const mostLean = 0.06
+		lean := min(spread/2, mostLean)
+		m.between = max(0, variance-(spread-2*lean)) + lean
+	}
 	m.persistence = min(0.95, (max(0, c[1]+c[2]+c[3])+2.4*spread)/(variance+max(0, c[1]+c[2])+4*spread))
 	m.reweigh(rows)
 }

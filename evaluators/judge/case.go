@@ -60,7 +60,7 @@ func (j *Judge) Open(u *trace.Unit) (c *Case, missing string) {
 	c = &Case{judge: j, unit: u, values: make([]*string, len(j.prompt.variables))}
 	for i, v := range j.prompt.variables {
 		if text, ok := u.Field(v.name); ok {
-			c.values[i] = new(j.setting.Masker.Mask(text))
+			c.values[i] = new(j.setting.Masker.MaskValue(v.name, text))
 		} else if !v.optional {
 			return nil, v.name
 		}

@@ -52,7 +52,7 @@ func (j *Judge) rubric() string {
 func (j *Judge) example(example monitors.Example) string {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(example.Fields)) {
-		lines = append(lines, Fence(name, j.setting.Masker.Mask(example.Fields[name])))
+		lines = append(lines, Fence(name, j.setting.Masker.MaskValue(name, example.Fields[name])))
 	}
 	if example.Reasoning != "" {
 		lines = append(lines, "Reasoning: "+example.Reasoning)

@@ -139,18 +139,33 @@ func FieldsOf(judges ...*Judge) []string {
 	return slices.Compact(fields)
 }
 
-// Fingerprint is a hash of all that decides the judge's series.
+// Fingerprint is a hash of all that decides what the judge's scores mean. What is masked
+// in a unit, and how much room a reply gets, do not.
 func (j *Judge) Fingerprint() string {
-	d := j.definition
-	parts := []string{j.question, d.Prompt, j.setting.Masker.fingerprint(), string(toJSON(j.scale)),
+	return j.fingerprint(nil, func(m monitors.Model) string {
+		m.MaxTokens = 0
+		return ModelFingerprint(&m)
+	})
+}
+
+// FormerFingerprint is the one in the versions of format 8, which migrating them needs.
+func (j *Judge) FormerFingerprint() string {
+	return j.fingerprint(j.setting.Masker, func(m monitors.Model) string { return ModelFingerprint(&m) })
+}
+
+func (j *Judge) fingerprint(masker *Masker, ofModel func(monitors.Model) string) string {
+	parts := []string{j.question, j.definition.Prompt, masker.fingerprint(), string(toJSON(j.scale)),
 		fmt.Sprint(j.repeats(), j.inspects(), j.maxSteps(), j.room, len(j.panel))}
 	for _, name := range j.Models() {
 		if model := j.setting.Models[name]; model != nil {
-			parts = append(parts, ModelFingerprint(model))
+			parts = append(parts, ofModel(*model))
 		}
 	}
 	return Hash(parts...)
 }
+
+// CallsPerUnit is the fewest calls that a verdict takes.
+func (j *Judge) CallsPerUnit() int { return j.repeats() * len(j.panel) }
 
 // ModelFingerprint is a hash of what decides a model's answers. Its address is
 // left out, so that moving a server judges nothing again.

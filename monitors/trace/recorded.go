@@ -71,9 +71,6 @@ func (s *Span) FillFrom(attributes *rawjson.Object) {
 	s.Recorded = true
 }
 
-// ErrorStatuses are the ways, in lower case, in which exporters say that a span failed.
-var ErrorStatuses = []string{"error", "status_code_error", "statuscode.error", "2", "failed", "failure", "timeout"}
-
 // MaxTokens is more than any count of tokens; a number past it is not one.
 const MaxTokens = 1e15
 

@@ -29,10 +29,11 @@ var StatusSpellings = []StatusSpelling{
 	},
 	{
 		Status: StatusError,
-		Words: slices.Concat(ErrorStatuses, []string{
+		Words: []string{
+			"error", "status_code_error", "statuscode.error", "2", "failed", "failure", "timeout",
 			"errored", "fail", "fatal", "exception", "crashed", "timed_out", "timed out", "deadline_exceeded",
 			"cancelled", "canceled", "aborted", "rate_limited", "rate limited",
-		}),
+		},
 		http: `[45][0-9][0-9]`,
 	},
 }

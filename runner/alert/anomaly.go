@@ -31,13 +31,13 @@ func (c *Condition) detection() anomaly.Options {
 
 // detect gives the steps of a series from its reading at first on. Readings
 // before the test's start keep the states that earlier runs gave them.
-func (t *conditionTest) detect(s *series, first int) (steps []step, expectations []expectation) {
+func (t *conditionTest) detect(s *series, first int, stored []*store.Alert) (steps []step, expectations []expectation) {
 	detector := anomaly.New(t.detection())
+	if len(s.learnt) > 0 {
+		detector.Learn(t.seed(s, stored))
+	}
 	for i, r := range s.readings {
-		point := anomaly.Point{Start: r.Start, N: r.N, Value: r.Value, Stddev: r.Stddev}
-		if s.segment != store.WholeBucket {
-			point.Peers = t.peers[r.Start.Unix()]
-		}
+		point := t.pointOf(s.segment, r)
 		state := anomaly.Normal
 		if marked, ok := s.states[r.Start.Unix()]; ok {
 			state = anomaly.State(marked)
@@ -60,6 +60,14 @@ func (t *conditionTest) detect(s *series, first int) (steps []step, expectations
 		steps = append(steps, t.stepOf(s.segment, r.Start, &result))
 	}
 	return steps, expectations
+}
+
+func (t *conditionTest) pointOf(segment string, r store.Reading) anomaly.Point {
+	point := anomaly.Point{Start: r.Start, N: r.N, Value: r.Value, Stddev: r.Stddev}
+	if segment != store.WholeBucket {
+		point.Peers = t.peers[r.Start.Unix()]
+	}
+	return point
 }
 
 func (c *Condition) stepOf(segment string, start time.Time, result *anomaly.Result) step {

@@ -11,7 +11,7 @@ const (
 )
 
 // Change is an alert that opened or resolved. One that was found already over
-// is a single change: Opened, in the resolved state, and not sent.
+// is a single change: Opened, in the resolved state.
 type Change struct {
 	Event string `json:"event"`
 	store.Alert

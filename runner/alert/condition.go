@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -81,10 +82,16 @@ func (c *Condition) tests(segment string) bool {
 }
 
 // owns tells whether an alert is one that the condition, as it stands, could have raised.
+// The version does not matter: an edit to the evaluator does not end an incident.
 func (c *Condition) owns(a *store.Alert) bool {
-	return a.Alert == c.Name && a.Evaluator == c.Evaluator && a.Version == c.Version && a.Metric == c.Metric &&
+	return a.Alert == c.Name && a.Evaluator == c.Evaluator && a.Metric == c.Metric &&
 		a.Kind != store.KindJudgeDrift && (a.Kind != store.KindThreshold) == c.Anomalous() &&
 		c.tests(a.Segment) && (c.watches(a.Direction) || a.Kind == store.KindVariability)
+}
+
+// allows tells whether a threshold has been moved so that an alert's last breach would be none.
+func (c *Condition) allows(a *store.Alert) bool {
+	return !c.Anomalous() && a.Observed != nil && *cmp.Or(a.ExpectedLow, a.ExpectedHigh, c.Threshold) != *c.Threshold && !c.past(*a.Observed)
 }
 
 // patience is how many buckets evidence is gathered over, where they are thin or empty.

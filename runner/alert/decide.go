@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/evaluators/anomaly"
 	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner/store"
 )
 
@@ -24,6 +25,9 @@ type Test struct {
 	Watched map[string]string
 	// From is the first bucket that is new or changed, or zero. The newest bucket is always tested.
 	From, Now time.Time
+	// UnwatchedSince, unless zero, is when the buckets begin that the monitor should have been watching and sees only
+	// now. An alert in them is news, however old it is and even if it is over.
+	UnwatchedSince time.Time
 }
 
 // Decision is what a test changes.
@@ -49,7 +53,7 @@ func Decide(test Test) (Decision, error) {
 	alerts, ids := make([]*store.Alert, len(test.Stored)), map[string]bool{}
 	for i, a := range test.Stored {
 		alerts[i], ids[a.AlertID] = &a, true
-		if a.Active() && !test.isCurrent(&a) {
+		if a.Active() && !test.IsCurrent(&a) {
 			a.Resolve(store.ResolvedByRetiring, test.Now)
 		}
 	}
@@ -100,12 +104,12 @@ func Replay(m *monitors.Monitor, conditions []Condition, histories []*store.Hist
 	return alerts, nil
 }
 
-// isCurrent tells whether anything in the monitor can still resolve an alert.
-func (test *Test) isCurrent(a *store.Alert) bool {
+// IsCurrent tells whether anything in the monitor can still resolve an alert.
+func (test *Test) IsCurrent(a *store.Alert) bool {
 	if a.Kind == store.KindJudgeDrift {
 		return test.Watched[a.Evaluator] == a.Version
 	}
-	return slices.ContainsFunc(test.Conditions, func(c Condition) bool { return c.owns(a) })
+	return slices.ContainsFunc(test.Conditions, func(c Condition) bool { return c.owns(a) && !c.allows(a) })
 }
 
 // run tests each of the condition's series, and returns the new alerts.
@@ -152,8 +156,12 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 	if t.replay {
 		t.now = t.Calendar.At(h.Published[len(h.Published)-1]).End.Add(t.monitor.Wait.Duration)
 	}
+	var newestSeen time.Time
+	for _, seen := range lastSeen {
+		newestSeen = bucket.Later(newestSeen, seen)
+	}
 	for _, a := range slices.Concat(stored, opened) {
-		if a.Active() && t.owns(a) && t.abandoned(a, lastSeen[a.Segment]) {
+		if a.Active() && t.owns(a) && t.abandoned(a, lastSeen[a.Segment], newestSeen) {
 			a.Resolve(store.ResolvedByRetiring, t.now)
 		}
 	}
@@ -168,8 +176,9 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 
 // announce tells what people should hear of an alert; stored is nil for a new one.
 func (test *Test) announce(a, stored *store.Alert) (Change, bool) {
+	unwatched := stored == nil && !test.UnwatchedSince.IsZero() && !a.LastBucket.Before(test.UnwatchedSince)
 	switch {
-	case a.Active() && !a.Notified && test.isRecent(a.LastBucket):
+	case a.Active() && !a.Notified && test.isRecent(a.LastBucket), unwatched && (a.Active() || a.Resolution == store.ResolvedByRecovery):
 		a.Notified = true
 		return Change{Event: Opened, Alert: *a, Send: true}, true
 	case stored == nil:

@@ -31,7 +31,9 @@ func Format(metric string, value float64) string { return format(metric, value, 
 func format(metric string, value float64, digits int) string {
 	unit := ""
 	if metric == monitors.MetricPassRate || metric == monitors.MetricErrorRate {
-		value, unit = 100*value, "%"
+		// A level is fitted, and so only ever comes very near to nothing.
+		value = math.Round(value*1e8) / 1e6
+		unit = "%"
 	}
 	decimals := digits - 1 - int(math.Floor(math.Log10(math.Abs(value))))
 	if value == 0 || decimals <= 0 {

@@ -34,7 +34,9 @@ type conditionTest struct {
 type series struct {
 	segment  string
 	readings []store.Reading
-	states   map[int64]string
+	// learnt is the sample of the past, which ends before the first published bucket.
+	learnt []store.Reading
+	states map[int64]string
 }
 
 // prepare finds what the series share.
@@ -80,7 +82,9 @@ func (t *conditionTest) seriesOf(page *store.History) iter.Seq[*series] {
 			if t.MinCount > 0 {
 				readings = slices.DeleteFunc(slices.Clone(readings), func(r store.Reading) bool { return r.Count < int64(t.MinCount) })
 			}
-			if !yield(&series{segment, readings, page.States[segment]}) {
+			learnt := page.Learnt[segment]
+			end, _ := slices.BinarySearchFunc(learnt, t.published[0], startsAt)
+			if !yield(&series{segment, readings, learnt[:end], page.States[segment]}) {
 				return
 			}
 		}
@@ -141,7 +145,7 @@ func (t *conditionTest) testAll(page *store.History, stored map[string][]*store.
 // them for `for`, and those since the last bucket of an alert that goes on.
 func (t *conditionTest) steps(s *series, stored []*store.Alert) (steps []step, expectations []expectation) {
 	at := func(start time.Time) int {
-		i, _ := slices.BinarySearchFunc(s.readings, start, func(r store.Reading, start time.Time) int { return r.Start.Compare(start) })
+		i, _ := slices.BinarySearchFunc(s.readings, start, startsAt)
 		return i
 	}
 	first := at(t.from.Add(-t.span(*t.For + t.patience())))
@@ -152,7 +156,7 @@ func (t *conditionTest) steps(s *series, stored []*store.Alert) (steps []step, e
 				first = max(0, min(first, at(a.LastBucket)-1))
 			}
 		}
-		steps, expectations = t.detect(s, first)
+		steps, expectations = t.detect(s, first, stored)
 	} else {
 		// A moving average starts once there have been enough buckets to fill it.
 		first = max(first, at(t.published[min(*t.Smooth, len(t.published))-1]))
@@ -163,15 +167,15 @@ func (t *conditionTest) steps(s *series, stored []*store.Alert) (steps []step, e
 	for i := range steps {
 		steps[i].afterGap = first+i > 0 && t.stretch[steps[i].start.Unix()] != t.stretch[s.readings[first+i-1].Start.Unix()]
 	}
+	t.adopt(s, steps, stored)
 	return steps, expectations
 }
 
-// abandoned tells whether an alert's segment has gone for good, while the monitor went on.
-func (t *conditionTest) abandoned(a *store.Alert, lastSeen time.Time) bool {
-	if a.Segment == store.WholeBucket || len(t.published) == 0 {
+// abandoned tells whether an alert's segment has gone for good, while others went on up to the newest bucket with data.
+func (t *conditionTest) abandoned(a *store.Alert, lastSeen, newest time.Time) bool {
+	if a.Segment == store.WholeBucket {
 		return false
 	}
-	newest := t.published[len(t.published)-1]
 	if newest.Sub(lastSeen) <= t.span(2*t.patience()) {
 		return false
 	}

@@ -163,7 +163,7 @@ func TestPeopleAreRespected(t *testing.T) {
 func TestAlertsAreNotLeftOpenForEver(t *testing.T) {
 	for name, edit := range map[string]func(*world){
 		"condition removed": func(w *world) { w.define("v1") },
-		"new version":       func(w *world) { w.define("v2", below80); w.publishPattern(0, "model=a", ".") },
+		"threshold lowered": func(w *world) { w.define("v1", "metric = 'pass_rate', op = '<', threshold = 0.3") },
 		"other direction":   func(w *world) { w.define("v1", "metric = 'pass_rate', op = '>', threshold = 0.8") },
 		"segment gone":      func(w *world) { w.publishPattern(1, "model=b", strings.Repeat(".", 170)) },
 	} {
@@ -173,6 +173,18 @@ func TestAlertsAreNotLeftOpenForEver(t *testing.T) {
 		if d := w.run(); w.record() != "0-0 retired" || len(d.Changes) != 1 || !d.Changes[0].Send {
 			t.Errorf("%s: %q, changes %+v", name, w.record(), d.Changes)
 		}
+	}
+}
+
+func TestNeitherAnEditNorSilenceEndsAnAlert(t *testing.T) {
+	w := newWorld(t, below80)
+	w.hourly(0, "model=a", "x")
+	w.define("v2", below80)
+	w.publishPattern(1, "model=a", strings.Repeat("_", 200))
+	w.run()
+	w.hourly(201, "model=a", "x.")
+	if w.record() != "0-201 recovered" || len(w.sent) != 2 {
+		t.Errorf("%q, with the messages %q", w.record(), w.sent)
 	}
 }
 

@@ -45,7 +45,7 @@ func Agents(ctx context.Context, p *project.Project, s *store.Store) ([]*Agent, 
 	for _, name := range slices.Compact(names) {
 		agent, err := Survey(ctx, p, s, name)
 		if err != nil {
-			agent.Error = p.Settings.Scrub(err.Error())
+			agent.Error = p.Mask(err.Error())
 		}
 		agents = append(agents, agent)
 	}

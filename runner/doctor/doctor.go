@@ -91,7 +91,7 @@ func Examine(ctx context.Context, p *project.Project, with func(context.Context,
 		})...)
 	}
 	for i := range findings {
-		findings[i].Detail, findings[i].Advice = p.Settings.Scrub(findings[i].Detail), p.Settings.Scrub(findings[i].Advice)
+		findings[i].Detail, findings[i].Advice = p.Mask(findings[i].Detail), p.Mask(findings[i].Advice)
 	}
 	return findings
 }

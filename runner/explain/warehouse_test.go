@@ -153,7 +153,7 @@ func TestAnAlertDoesNotWaitForItsCause(t *testing.T) {
 	settings := "[agents.bot]\ntable = 'assay.spans'\ncolumns = { workflow = 'cast(cast(trace_id as integer) as text)' }"
 	r := newRunner(t, warehousetest.DuckDB, 2, map[string]string{"assay.toml": settings, "monitors/m.toml": goodAnswers + "alert = [{ op = '<', threshold = 0.8 }]"})
 	changes := run(t, r, "m", 0, 2)
-	if len(changes) != 1 || !changes[0].Send || changes[0].Cause != "" {
+	if len(changes) != 1 || !changes[0].Send || !strings.Contains(string(changes[0].Cause), "the search failed") {
 		t.Fatalf("%+v", changes)
 	}
 	if _, err := r.Explain(t.Context(), changes[0].Alert); err == nil {

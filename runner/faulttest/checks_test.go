@@ -1,11 +1,12 @@
 package faulttest
 
 import (
+	"cmp"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 )
 
@@ -58,11 +59,14 @@ func (w *world) checkMessages(traffic traffic) {
 	for _, id := range w.sql("select alert_id from assay.alerts") {
 		want[id] = "alert.opened alert.resolved "
 	}
-	repeats, failing, previous := 0, false, map[string]string{}
+	repeats := 0
+	failing := map[string]bool{}
+	previous := map[string]string{}
 	for _, request := range w.hook.Accepted() {
 		message := gjson.Get(request.Body, "data")
 		id, event := message.Get("id").Str, message.Get("event").Str
-		topic, _, _ := strings.Cut(event, ".")
+		failure := message.Get("failure").Str
+		topic := cmp.Or(failure, "alert")
 		switch {
 		case id == previous[topic]:
 			repeats++
@@ -70,14 +74,14 @@ func (w *world) checkMessages(traffic traffic) {
 			for _, alert := range message.Get("alerts.#.alert_id").Array() {
 				got[alert.Str] += event + " "
 			}
-		case failing == (event == "monitor.failing"):
+		case failing[failure] == (event == "monitor.failing"):
 			w.t.Errorf("%s came out of turn: %s", event, message)
 		default:
-			failing = !failing
+			failing[failure] = !failing[failure]
 		}
 		previous[topic] = id
 	}
-	if difference := cmp.Diff(want, got); difference != "" {
+	if difference := gocmp.Diff(want, got); difference != "" {
 		w.t.Errorf("messages (-want +got):\n%s", difference)
 	}
 	maimed := 0
@@ -86,7 +90,9 @@ func (w *world) checkMessages(traffic traffic) {
 			maimed++
 		}
 	}
-	if left := w.sql("select message_id from assay.outbox where state <> 'sent'"); failing || len(left) > 0 || repeats > maimed {
+	delete(failing, "budget") // a warning has no end
+	maps.DeleteFunc(failing, func(_ string, open bool) bool { return !open })
+	if left := w.sql("select message_id from assay.outbox where state <> 'sent'"); len(failing) > 0 || len(left) > 0 || repeats > maimed {
 		w.t.Errorf("still told to be failing: %v; unsent: %v; %d repeats from %d maimed runners", failing, left, repeats, maimed)
 	}
 }

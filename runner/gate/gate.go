@@ -43,7 +43,7 @@ func (g *Gate) Run(ctx context.Context, cases []Case) (*Report, error) {
 	if err == nil {
 		report = decide(results, g.Baseline, g.Evaluators, g.Limits)
 	} else {
-		report.Error = g.Monitor.Masker.Mask(g.Project.Settings.Scrub(err.Error()))
+		report.Error = g.Project.Mask(err.Error())
 	}
 	report.JudgeCalls, report.CacheHits, report.CostUSD = tally.Calls, tally.CacheHits, tally.CostUSD
 	return report, err

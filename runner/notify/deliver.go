@@ -31,6 +31,9 @@ const (
 type Courier struct {
 	Store    *store.Store // not pinned
 	Settings *monitors.Settings
+	// Project is the one whose channels Settings has, and Agents has the agent of each of its monitors.
+	Project string
+	Agents  map[string]string
 	// BackOff leaves a failed message until its time to retry. A command that
 	// runs once cannot come back for it, and so tries everything.
 	BackOff bool
@@ -47,7 +50,7 @@ func (c Courier) Deliver(ctx context.Context) (again time.Duration, err error) {
 	rounds := map[string]*round{}
 	var working sync.WaitGroup
 	for _, m := range waiting {
-		if rounds[m.Channel] == nil {
+		if rounds[m.Channel] == nil && c.owns(m) {
 			r := &round{Courier: c, name: m.Channel, stuck: map[[2]string]bool{}}
 			rounds[m.Channel] = r
 			working.Go(func() { r.run(ctx, waiting) })
@@ -64,6 +67,17 @@ func (c Courier) Deliver(ctx context.Context) (again time.Duration, err error) {
 		}
 	}
 	return again, err
+}
+
+// owns tells whether a message is this project's to send. Another project on the schema may have a channel of the same name.
+func (c Courier) owns(row store.Message) bool {
+	if row.Project == "" || string(row.Project) == c.Project {
+		return true
+	}
+	// The project may have moved, or have runners in several folders.
+	agent, known := c.Agents[row.Monitor]
+	var m Message
+	return known && json.Unmarshal([]byte(row.Payload), &m) == nil && m.Agent == agent
 }
 
 // round is one courier's visit to one channel.
@@ -103,7 +117,7 @@ func (r *round) note(again time.Duration, err error) {
 func (r *round) work(ctx context.Context, waiting []store.Message) (tried bool) {
 	for _, m := range waiting {
 		topic := [2]string{m.Monitor, m.Topic}
-		if m.Channel != r.name || r.stuck[topic] {
+		if m.Channel != r.name || r.stuck[topic] || !r.owns(m) {
 			continue
 		}
 		state, wait := m.State, m.HeldUntil.Sub(m.ReadAt)

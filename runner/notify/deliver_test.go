@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -221,58 +220,5 @@ func TestRetryAfterIsKept(t *testing.T) {
 	}
 	if again, _ := o.deliver(); requests.Load() != 2 || again < 9*time.Minute {
 		t.Errorf("%d requests, and again in %v", requests.Load(), again)
-	}
-}
-
-func TestFailedRunsAreToldOnceAndSoIsTheirEnd(t *testing.T) {
-	warehousetest.Each(t, func(t *testing.T, backend warehousetest.Backend) {
-		o := newOffice(t, backend)
-		for i, status := range strings.Fields("ok failed failed skipped interrupted failed budget ok failed") {
-			run := store.Run{RunID: fmt.Sprint("r", i), Status: status, Buckets: 1, AsOf: noon, Message: store.Text("no table at " + o.hook.URL)}
-			must(t, QueueFailures(t.Context(), o.Store, o.origin, run))
-		}
-		o.deliver()
-		o.expect(o.hook, "data.summary", "Run r1 failed: no table at [secret]", "Its runs succeed again.", "Run r8 failed: no table at [secret]")
-		o.expect(o.pager, "event_action", "trigger", "resolve", "trigger")
-	})
-}
-
-func verdictOf(findings []finding) string {
-	if len(findings) == 0 {
-		return "unchanged"
-	}
-	return map[bool]string{true: "failing", false: "well"}[findings[0].failing]
-}
-
-func TestSilenceIsJudgedAgainstEarlierGaps(t *testing.T) {
-	week := strings.Repeat("#########...............", 5) + strings.Repeat(".", 48)
-	for traffic, want := range map[string]string{
-		"######": "well", "######.": "unchanged", "######..": "failing", "......": "unchanged", "....##..": "failing",
-		week + week + ".....": "unchanged", week + week + strings.Repeat(".", 48): "failing",
-	} {
-		var buckets []store.Metric
-		for _, mark := range slices.Backward([]byte(traffic)) {
-			buckets = append(buckets, store.Metric{Population: int64(strings.Count(string(mark), "#"))})
-		}
-		if got := verdictOf(silence("support", buckets)); got != want {
-			t.Errorf("%s: %s, want %s", traffic, got, want)
-		}
-	}
-}
-
-func TestAJudgeIsFailingWhenMostOfItsLatestVerdictsAre(t *testing.T) {
-	for _, c := range []struct {
-		newestFirst []store.Metric
-		want        string
-	}{
-		{[]store.Metric{{Errors: 60, Scored: 40}, {Scored: 100}}, "failing"},
-		{[]store.Metric{{Errors: 40, Scored: 60}}, "unchanged"},
-		{[]store.Metric{{Errors: 1}, {}, {Scored: 20}}, "well"},
-		{[]store.Metric{{Errors: 3}, {}, {Errors: 4}, {Errors: 3}, {Scored: 100}}, "failing"},
-		{[]store.Metric{{Scored: 100}, {Errors: 100}}, "well"},
-	} {
-		if got := verdictOf(judgeHealth([][]store.Metric{{{Scored: 100}}, c.newestFirst})); got != c.want {
-			t.Errorf("%v: %s, want %s", c.newestFirst, got, c.want)
-		}
 	}
 }

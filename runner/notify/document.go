@@ -32,20 +32,20 @@ func showTime(instant time.Time) string { return instant.UTC().Format("2006-01-0
 
 // title holds no trace text.
 func (m *Message) title() string {
-	var title string
-	switch m.Event {
-	case AlertOpened, AlertResolved:
-		title = m.Monitor + ": " + m.Condition
-		if m.AlertCount > 1 {
-			title += fmt.Sprintf(" (%d alerts)", m.AlertCount)
-		}
-	default:
-		title = map[string]string{
-			FailedRun: m.Monitor + ": runs are failing", FailingJudge: m.Monitor + ": a judge is failing",
-			SilentAgent: m.Monitor + ": the agent has gone silent", FailedWarehouse: "Assay cannot use its warehouse",
-		}[m.Failure]
+	title := m.Monitor + ": " + cmp.Or(m.Condition, wordings[m.Failure].title)
+	if m.Failure == FailedWarehouse {
+		title = "Assay cannot use its warehouse"
+	}
+	if m.AlertCount > 1 {
+		title += fmt.Sprintf(" (%d alerts)", m.AlertCount)
 	}
 	switch {
+	case m.Retired:
+		return "Retired: " + title
+	case m.Event == AlertMissed:
+		return "Already over: " + title
+	case isWarning(m.Failure):
+		return "Warning: " + title
 	case !m.opens() && m.StillOpen > 0:
 		return "Partly resolved: " + title
 	case !m.opens():
@@ -62,6 +62,15 @@ func (m *Message) body() []paragraph {
 	var body []paragraph
 	if len(m.Alerts) == 0 {
 		body = append(body, paragraph{{{text: m.Summary}}})
+	}
+	if m.NextStep != "" {
+		body = append(body, paragraph{
+			{{text: "Next step:", bold: true}, {text: " " + m.NextStep}},
+			{plain("Other monitors with the same cause send no message; "), {text: "assay status", code: true}, plain(" lists them all.")},
+		})
+	}
+	if m.Event == AlertMissed {
+		body = append(body, paragraph{{plain("This began and ended before a run could see it.")}})
 	}
 	for _, a := range m.Alerts[:min(len(m.Alerts), shown)] {
 		body = append(body, a.paragraph(m.opens()))
@@ -92,7 +101,7 @@ func (a Alert) paragraph(opens bool) paragraph {
 			store.ResolvedByRecovery: "Recovered.", store.ResolvedByPerson: "Resolved by a person.",
 			store.ResolvedByWorsening: "Replaced by a new alert, because it fell further.",
 			store.ResolvedByRevision:  "No longer a breach, now that its buckets have been revised.",
-			store.ResolvedByRetiring:  "Closed, because its monitor, condition, evaluator or segment changed or is gone.",
+			store.ResolvedByRetiring:  "Closed without a recovery, because its monitor, condition or segment changed or is gone.",
 		}[a.Resolution]
 		return paragraph{{{text: cmp.Or(ending, "Resolved."), bold: true}, plain(" It was: %s", a.Summary)}, where}
 	}

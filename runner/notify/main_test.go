@@ -39,6 +39,7 @@ var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
 func parse(settings, keys string) (Origin, monitors.Problems) {
 	var problems monitors.Problems
 	o := Origin{Settings: monitors.ParseSettings([]byte(settings), "", os.LookupEnv, &problems)}
+	o.Mask = o.Settings.Scrub
 	o.Monitor = monitors.Parse("monitors/quality.toml", []byte("agent = 'support'\n"+keys+"\n[[check]]\nname = 'is_json'\ntype = 'json_valid'"), &problems)
 	o.Monitor.CheckAgainst(o.Settings, &problems)
 	return o, problems

@@ -19,8 +19,10 @@ import (
 
 // The values of Message.Event.
 const (
-	AlertOpened      = "alert.opened"
-	AlertResolved    = "alert.resolved"
+	AlertOpened   = "alert.opened"
+	AlertResolved = "alert.resolved"
+	// AlertMissed tells of an alert that was over before a run could see it.
+	AlertMissed      = "alert.missed"
 	MonitorFailing   = "monitor.failing"
 	MonitorRecovered = "monitor.recovered"
 )
@@ -50,7 +52,11 @@ type Message struct {
 	// StillOpen counts the condition's alerts that this channel has heard open and not resolve.
 	StillOpen int `json:"still_open"`
 
-	Failure string `json:"failure,omitempty"`
+	// Retired is set on an end that is no recovery: what was watched is gone.
+	Retired bool `json:"retired,omitempty"`
+
+	Failure  string `json:"failure,omitempty"`
+	NextStep string `json:"next_step,omitempty"`
 }
 
 // Alert is one segment's part in a message.
@@ -95,6 +101,10 @@ type Origin struct {
 	Settings *monitors.Settings
 	Monitor  *monitors.Monitor
 	Dir      string // the project's folder, for git
+	// Project tells this project from others on the schema.
+	Project string
+	// Mask hides secrets, and all that the project redacts.
+	Mask func(string) string
 }
 
 func (o Origin) message(event string, now time.Time) *Message {
@@ -119,6 +129,7 @@ func (o Origin) alertMessage(ctx context.Context, event string, alerts []alert.C
 		})
 	}
 	m.Summary = m.Alerts[0].Summary
+	m.Retired = !slices.ContainsFunc(alerts, func(a alert.Change) bool { return a.Resolution != store.ResolvedByRetiring })
 	var examples []store.Score
 	for _, a := range alerts {
 		for _, example := range a.Examples {
@@ -134,7 +145,7 @@ func (o Origin) alertMessage(ctx context.Context, event string, alerts []alert.C
 			Input: o.line(*cmp.Or(s.Input, new("")), excerptLength), Output: o.line(*cmp.Or(s.Output, new("")), excerptLength),
 		})
 	}
-	if event == AlertOpened {
+	if m.opens() {
 		m.Notes = o.Notes(ctx, m.Condition, m.Evaluator, m.Priority)
 	}
 	return m
@@ -150,11 +161,11 @@ func (o Origin) link(page, name string) string {
 // line makes outside text one short line with no secrets, so that it can pass
 // neither for a header nor for another part of the message.
 func (o Origin) line(text string, length int) string {
-	words := strings.FieldsFunc(o.Settings.Scrub(text), func(r rune) bool {
+	words := strings.FieldsFunc(o.Mask(text), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 	})
 	return prose.Clip(strings.Join(words, " "), length)
 }
 
 // opens tells bad news from good.
-func (m *Message) opens() bool { return m.Event == AlertOpened || m.Event == MonitorFailing }
+func (m *Message) opens() bool { return m.Event != AlertResolved && m.Event != MonitorRecovered }

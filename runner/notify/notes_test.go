@@ -70,7 +70,7 @@ func TestAuthorsComeFromKeysOrGit(t *testing.T) {
 func FuzzNotes(f *testing.F) {
 	f.Add("# a\n> *b* [c](https://d) <@U1|e>\n\n1. `f`\n\n<div>\n")
 	f.Fuzz(func(t *testing.T, notes string) {
-		for _, block := range slackPayload(&Message{Event: MonitorFailing, Failure: FailedRun, Notes: prose.Clip(notes, notesLength)}).Blocks {
+		for _, block := range slackPayload(&Message{Event: MonitorFailing, Failure: "run", Notes: prose.Clip(notes, notesLength)}).Blocks {
 			if length := utf8.RuneCountInString(block.Text.Text); length == 0 || length > slackSectionLength {
 				t.Fatalf("a section has %d characters", length)
 			}

@@ -45,13 +45,27 @@ func (p pagerDuty) send(ctx context.Context, m *Message) error {
 		event.Action, event.Client, event.ClientURL = "trigger", "Assay", m.URL
 		event.Payload = &pagerDutyPayload{
 			Summary: prose.Clip(m.title()+": "+summary, pagerDutySummary), Source: m.Agent, Component: m.Monitor,
-			Severity: cmp.Or(severities[m.Priority], "error"), Timestamp: m.Time,
+			Severity: severity(m), Timestamp: m.Time,
 			Details: map[string]string{"details": plainText(m.body()), "message_id": m.ID},
 		}
 	} else if m.StillOpen > 0 {
 		return nil
 	}
-	return p.enqueue(ctx, event)
+	err := p.enqueue(ctx, event)
+	if err != nil || m.Event != AlertMissed {
+		return err
+	}
+	return p.enqueue(ctx, pagerDutyEvent{Action: "resolve", DedupKey: m.Incident})
+}
+
+func severity(m *Message) string {
+	switch {
+	case m.Event == AlertMissed:
+		return "info"
+	case isWarning(m.Failure):
+		return "warning"
+	}
+	return cmp.Or(severities[m.Priority], "error")
 }
 
 // probe resolves an incident that never was, which PagerDuty accepts and drops.

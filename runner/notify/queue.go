@@ -16,14 +16,13 @@ import (
 
 // The starts of threads' topics.
 const (
-	AnyTopic     = ""
 	alertTopic   = "alert:"
-	FailureTopic = "failure:"
+	failureTopic = "failure:"
 )
 
 // QueueAlerts writes the messages for a run's changes to alerts, in the
-// transaction that writes those. Each channel gets at most two a condition, and
-// hears of an alert's end only if it heard of its start.
+// exclusive transaction that writes those. Each channel gets at most one message of each
+// event for a condition, and hears of an alert's end only if it heard of its start.
 func QueueAlerts(ctx context.Context, tx *store.Store, o Origin, changes []alert.Change, now time.Time) error {
 	byCondition := map[string][]alert.Change{}
 	for _, change := range changes {
@@ -44,24 +43,18 @@ func QueueAlerts(ctx context.Context, tx *store.Store, o Origin, changes []alert
 	return d.queue(ctx, tx)
 }
 
-// QueueEndings closes what channels hold open of some of a monitor's topics, which no run will. Call it in a transaction.
-func QueueEndings(ctx context.Context, tx *store.Store, o Origin, topics, why string, now time.Time) error {
+// QueueEndings closes the alerts that channels hold open of a monitor that is gone. Call it in Exclusively.
+func QueueEndings(ctx context.Context, tx *store.Store, o Origin, why string, now time.Time) error {
 	d, err := newDraft(ctx, tx, o)
 	if err != nil {
 		return err
 	}
 	for _, thread := range d.threads {
-		if !strings.HasPrefix(thread.Topic, topics) {
-			continue
-		}
 		m := o.message(AlertResolved, now)
-		if failure, ok := strings.CutPrefix(thread.Topic, FailureTopic); ok {
-			m.Event, m.Failure = MonitorRecovered, failure
-		} else {
-			m.Condition = strings.TrimPrefix(thread.Topic, alertTopic)
-		}
+		m.Condition = strings.TrimPrefix(thread.Topic, alertTopic)
 		m.Summary = why
-		d.add(thread, m, nil, strings.Fields(thread.StillOpen))
+		m.Retired = true
+		d.add(thread, m, nil, thread.Open())
 	}
 	return d.queue(ctx, tx)
 }
@@ -111,10 +104,12 @@ func (d *draft) addCondition(ctx context.Context, topic string, changes []alert.
 	listening := d.Settings.Recipients(d.Monitor.Notify)
 	for _, channel := range slices.Compact(slices.Sorted(slices.Values(append(d.told(topic), listening...)))) {
 		thread := d.thread(channel, topic)
-		var opened, resolved, superseded []alert.Change
-		open := strings.Fields(thread.StillOpen)
+		var opened, missed, resolved, superseded []alert.Change
+		open := thread.Open()
 		for _, change := range changes {
 			switch known := slices.Contains(open, change.AlertID); {
+			case change.Event == alert.Opened && !change.Active() && slices.Contains(listening, channel):
+				missed = append(missed, change)
 			case change.Event == alert.Opened && !known && slices.Contains(listening, channel):
 				opened = append(opened, change)
 			case change.Event == alert.Resolved && known && change.Resolution == store.ResolvedByWorsening:
@@ -129,6 +124,9 @@ func (d *draft) addCondition(ctx context.Context, topic string, changes []alert.
 		}
 		if len(resolved) > 0 {
 			d.add(thread, d.alertMessage(ctx, AlertResolved, resolved, now), nil, alertIDs(resolved))
+		}
+		if len(missed) > 0 {
+			d.addAlone(*thread, d.alertMessage(ctx, AlertMissed, missed, now), alertIDs(missed)...)
 		}
 		if len(opened) > 0 {
 			d.add(thread, d.alertMessage(ctx, AlertOpened, opened, now), alertIDs(opened), alertIDs(superseded))
@@ -147,14 +145,26 @@ func alertIDs(changes []alert.Change) []string {
 // add drafts a message that opens some ids in a thread, and closes others.
 func (d *draft) add(thread *store.Thread, m *Message, opens, closes []string) {
 	about := strings.Join(slices.Concat([]string{thread.Monitor, thread.Topic, m.Event}, opens, closes), "\n")
-	open := strings.Fields(thread.StillOpen)
+	open := thread.Open()
 	if len(open) == 0 {
 		thread.Incident = stableID("inc_", about)
 	}
 	open = append(slices.DeleteFunc(open, func(id string) bool { return slices.Contains(closes, id) }), opens...)
 	thread.StillOpen = strings.Join(open, " ")
 	m.ID, m.Incident, m.StillOpen = stableID("msg_", thread.Channel+"\n"+about), thread.Incident, len(open)
-	d.rows = append(d.rows, store.Message{MessageID: m.ID, Thread: *thread, Event: m.Event})
+	d.append(*thread, m)
+}
+
+// addAlone drafts a message that is an incident of its own, with no other message to end it. It leaves its thread as it is.
+func (d *draft) addAlone(thread store.Thread, m *Message, ids ...string) {
+	about := strings.Join(append([]string{thread.Monitor, thread.Topic, m.Event}, ids...), "\n")
+	m.ID = stableID("msg_", thread.Channel+"\n"+about)
+	m.Incident = stableID("inc_", about)
+	d.append(thread, m)
+}
+
+func (d *draft) append(thread store.Thread, m *Message) {
+	d.rows = append(d.rows, store.Message{MessageID: m.ID, Thread: thread, Event: m.Event, Project: store.Text(d.Project)})
 	d.messages = append(d.messages, m)
 }
 

@@ -7,19 +7,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/runner"
 	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 )
 
 // Due picks the scheduled monitors that have not completed a run since their
 // latest tick, in one statement. However many ticks were missed, one run
 // catches up; and a run that failed or was cut short leaves its monitor due.
-func Due(ctx context.Context, s *store.Store, monitors []*project.Monitor, now time.Time) ([]*project.Monitor, error) {
-	return due(ctx, s, monitors, now, now)
+func Due(ctx context.Context, r *runner.Runner, monitors []*project.Monitor, now time.Time) ([]*project.Monitor, error) {
+	return due(ctx, r, monitors, now, now)
 }
 
 // due counts runs up to a time, which may be ahead of now if other clocks are.
-func due(ctx context.Context, s *store.Store, monitors []*project.Monitor, now, until time.Time) ([]*project.Monitor, error) {
+func due(ctx context.Context, r *runner.Runner, monitors []*project.Monitor, now, until time.Time) ([]*project.Monitor, error) {
 	scheduled := slices.DeleteFunc(slices.Clone(monitors), func(m *project.Monitor) bool { return m.Schedule.Manual() })
 	if len(scheduled) == 0 {
 		return nil, nil
@@ -30,9 +30,13 @@ func due(ctx context.Context, s *store.Store, monitors []*project.Monitor, now, 
 			earliest = ticks[m.Name]
 		}
 	}
-	completed, err := s.CompletedRuns(ctx, earliest, until)
+	completed, err := r.Store.CompletedRuns(ctx, earliest, until)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(scheduled, func(m *project.Monitor) bool { return !completed[m.Name].Before(ticks[m.Name]) }), nil
+	return slices.DeleteFunc(scheduled, func(m *project.Monitor) bool {
+		last := completed[m.Name]
+		// Another project's run of a monitor of this name must not pass for one of this.
+		return !last.AsOf.Before(ticks[m.Name]) && !last.Rivals(runner.OwnerOf(r.Project, m.Monitor), false)
+	}), nil
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/notify"
 )
 
 // Deliver sends the outbox in the background, and comes back for what fails.
@@ -15,7 +14,9 @@ func (s *Service) Deliver() {
 	s.background(func() {
 		again := time.Minute // if the warehouse cannot even be opened
 		err := s.With(s.ctx, func(r *runner.Runner) (err error) {
-			again, err = notify.Courier{Store: r.Store, Settings: r.Project.Settings, BackOff: true}.Deliver(s.ctx)
+			courier := r.Courier()
+			courier.BackOff = true
+			again, err = courier.Deliver(s.ctx)
 			if r.Store.Traits().Metered {
 				again = 0
 			}

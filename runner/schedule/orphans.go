@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/runner"
+	"github.com/assay/assay/runner/health"
 )
 
 // retireDaily goes with a run, so that it wakes no warehouse.
@@ -26,7 +27,7 @@ func (s *Service) retireDeleted(now time.Time) {
 	missed, p := false, s.Project()
 	s.mu.Lock()
 	for name, state := range s.states {
-		if !state.next.IsZero() && now.Sub(state.next) > runner.OverdueAfter+clockSkew && !state.Active() {
+		if !state.next.IsZero() && now.Sub(state.next) > health.OverdueAfter+clockSkew && !state.Active() {
 			if _, err := p.Monitor(name); err != nil {
 				missed, state.next = true, time.Time{}
 			}

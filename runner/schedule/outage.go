@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/assay/assay/runner"
 	"github.com/assay/assay/runner/notify"
 )
 
@@ -73,7 +74,7 @@ func (s *Service) tellOutage() {
 		if !m.NotifyFailures || m.Schedule.Manual() || time.Since(since) < o.grace {
 			continue
 		}
-		origin := notify.Origin{Settings: p.Settings, Monitor: m.Monitor}
+		origin := runner.Origin(p, m.Monitor)
 		for _, channel := range p.Settings.Recipients(m.Notify) {
 			if o.told[channel] == nil && !tried[channel] && send(channel, notify.WarehouseMessage(origin, channel, cause, since, time.Now())) {
 				o.told[channel] = func(now time.Time) *notify.Message { return notify.WarehouseMessage(origin, channel, nil, since, now) }

@@ -172,7 +172,7 @@ func (s *Service) observe(lent *runner.Runner, report *runner.Report) {
 func (s *Service) couldNotStart(monitor, runID string, cause error) *runner.Report {
 	report := &runner.Report{Run: store.Run{
 		RunID: runID, Monitor: monitor, StartedAt: time.Now().UTC(), Status: store.RunFailed,
-		Message: store.Text(s.Project().Settings.Scrub(cause.Error())),
+		Message: store.Text(s.Project().Mask(cause.Error())),
 	}}
 	s.observe(nil, report)
 	return report

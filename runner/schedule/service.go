@@ -58,7 +58,8 @@ type Service struct {
 	observers     []func(context.Context, *runner.Runner, *runner.Report)
 	redeliver     *time.Timer
 	redeliverAt   time.Time
-	outboxTrouble string    // as last logged
+	outboxTrouble string // as last logged
+	broken        brokenFiles
 	retiredAt     time.Time // when the alerts of deleted monitors were last looked for
 }
 
@@ -99,6 +100,7 @@ func (s *Service) Run(ctx context.Context) {
 	s.Deliver()
 	for {
 		s.retireDeleted(time.Now())
+		s.reportBroken(time.Now())
 		reached, wake := s.reached(time.Now())
 		if len(reached) > 0 {
 			s.dispatch(reached)
@@ -190,7 +192,7 @@ func (s *Service) stillDue(candidates []*project.Monitor, now time.Time) (found 
 	ctx, cancel := context.WithTimeout(s.ctx, outageGrace)
 	defer cancel()
 	err = s.With(ctx, func(r *runner.Runner) error {
-		found, err = due(ctx, r.Store, candidates, now, now.Add(clockSkew))
+		found, err = due(ctx, r, candidates, now, now.Add(clockSkew))
 		return err
 	})
 	return found, err
@@ -212,6 +214,6 @@ func (s *Service) NextRun(monitor string) time.Time {
 
 func (s *Service) logf(format string, args ...any) {
 	if s.options.Log != nil {
-		s.options.Log(s.Project().Settings.Scrub(fmt.Sprintf(format, args...)))
+		s.options.Log(s.Project().Mask(fmt.Sprintf(format, args...)))
 	}
 }

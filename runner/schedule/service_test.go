@@ -164,7 +164,8 @@ func TestDueMeansNoCompletedRunSinceTheLatestTick(t *testing.T) {
 		}
 		s.write("monitors/manual.toml", jsonMonitor)
 		s.write("monitors/new.toml", "schedule = '@yearly'"+jsonMonitor)
-		due, err := Due(t.Context(), st, s.service().Project().Monitors, now)
+		p := s.service().Project()
+		due, err := Due(t.Context(), &runner.Runner{Project: p, Store: st}, p.Monitors, now)
 		must(t, err)
 		var names []string
 		for _, m := range due {
@@ -238,7 +239,7 @@ func TestAServerClosesWhatADeletedMonitorLeftOpen(t *testing.T) {
 		return r.Store.Exec(t.Context(), "update "+s.Schema+".runs set started_at = started_at - interval 2 day")
 	}))
 	service.retireDeleted(time.Now().Add(48 * time.Hour))
-	s.untilTold("gone: broken", "Resolved: gone: broken")
+	s.untilTold("gone: broken", "Retired: gone: broken")
 }
 
 func TestAnEditedTemplateIsReloaded(t *testing.T) {

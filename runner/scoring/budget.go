@@ -15,6 +15,8 @@ import (
 // Allowance is the calls that one command may make, over all its monitors. It is safe for concurrent use.
 type Allowance struct {
 	limit int
+	// whole, unless nil, is the allowance that this is a part of.
+	whole *Allowance
 	// foreseen holds the keys of the calls that a dry run has counted.
 	foreseen sync.Map
 
@@ -26,9 +28,22 @@ type Allowance struct {
 // NewAllowance allows so many calls.
 func NewAllowance(calls int) *Allowance { return &Allowance{limit: calls, byMonitor: map[string]int{}} }
 
+// ErrPartUsed is the ErrBudget of a part of an allowance.
+var ErrPartUsed = fmt.Errorf("%w: the calls set aside are used", ErrBudget)
+
+// Part allows at most so many of the calls that are left.
+func (a *Allowance) Part(calls int) *Allowance { return &Allowance{limit: calls, whole: a} }
+
 func (a *Allowance) take(m *monitors.Monitor) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.whole != nil {
+		if a.used >= a.limit {
+			return ErrPartUsed
+		}
+		a.used++
+		return a.whole.take(m)
+	}
 	if own := m.Budget.CallsPerRun; own != nil && a.byMonitor[m.Name] >= *own {
 		return fmt.Errorf("%w: calls_per_run is %d in %s", ErrBudget, *own, m.File)
 	}

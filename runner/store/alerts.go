@@ -37,7 +37,7 @@ const (
 	ResolvedByRevision  = "revised"    // late rows undid its only breach
 	ResolvedByWorsening = "superseded" // a new level fell further, which is a new alert
 	ResolvedByPerson    = "manual"
-	ResolvedByRetiring  = "retired" // its monitor, condition, version or segment is gone
+	ResolvedByRetiring  = "retired" // its monitor, condition or segment is gone
 )
 
 // Alert is a row of alerts: one episode of one condition in one segment.

@@ -104,11 +104,14 @@ func Pooled(parts []SegmentMetric) Metric {
 	return total
 }
 
-// NewestBucket returns the start of a monitor's newest published bucket, or nil.
-func (s *Store) NewestBucket(ctx context.Context, monitor string) (*time.Time, error) {
+// NewestBucket returns the start of some monitors' newest published bucket, or of their newest with units, or nil.
+func (s *Store) NewestBucket(ctx context.Context, monitors []string, withUnits bool) (*time.Time, error) {
 	newest, err := selectOne[struct {
 		Start *time.Time `db:"bucket_start"`
-	}](ctx, s, "newest bucket", monitor)
+	}](ctx, s, "newest bucket", struct {
+		Monitors  []string
+		WithUnits bool
+	}{monitors, withUnits})
 	return newest.Start, err
 }
 

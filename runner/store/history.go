@@ -45,6 +45,8 @@ type History struct {
 	Published []time.Time
 	// Readings holds each segment's buckets that have the metric, oldest first.
 	Readings map[string][]Reading
+	// Learnt is like Readings, for the sample of the past that was taken when the version was new.
+	Learnt map[string][]Reading
 	// States holds the states other than normal in expectations, by segment and Unix time.
 	States map[string]map[int64]string
 	// BucketTested and SegmentsTested are the newest buckets that have expectations.
@@ -61,7 +63,7 @@ type History struct {
 // maxPageSegments keeps a page's statement short.
 const maxPageSegments = 500
 
-// EachPage calls use with the history, and then with the Readings and States of
+// EachPage calls use with the history, and then with the Readings, Learnt and States of
 // the segments that were too many to hold, a page at a time. Those are read anew each time.
 func (h *History) EachPage(use func(*History) error) error {
 	if err := use(h); err != nil {
@@ -128,7 +130,10 @@ func (s *Store) readHistories(ctx context.Context, count int, ranked bool, templ
 	}
 	histories := make([]*History, count)
 	for i := range histories {
-		histories[i] = &History{Readings: map[string][]Reading{}, States: map[string]map[int64]string{}, unread: map[string]int64{}}
+		histories[i] = &History{
+			Readings: map[string][]Reading{}, Learnt: map[string][]Reading{},
+			States: map[string]map[int64]string{}, unread: map[string]int64{},
+		}
 	}
 	var (
 		index   int64
@@ -152,6 +157,10 @@ func (s *Store) readHistories(ctx context.Context, count int, ranked bool, templ
 				r.Ranks = new(ranks)
 			}
 			histories[index].addReading(segment, r, value.Valid)
+		case "learnt":
+			if value.Valid && r.N > 0 {
+				histories[index].Learnt[segment] = append(histories[index].Learnt[segment], r)
+			}
 		case "size":
 			histories[index].unread[segment] = r.Count
 		default:
@@ -165,11 +174,17 @@ func (s *Store) readHistories(ctx context.Context, count int, ranked bool, templ
 	for _, h := range histories {
 		slices.SortFunc(h.Published, time.Time.Compare)
 		for _, readings := range h.Readings {
-			slices.SortFunc(readings, func(a, b Reading) int { return a.Start.Compare(b.Start) })
+			slices.SortFunc(readings, oldestFirst)
+		}
+		for segment, readings := range h.Learnt {
+			slices.SortFunc(readings, oldestFirst)
+			h.Learnt[segment] = slices.CompactFunc(readings, func(a, b Reading) bool { return a.Start.Equal(b.Start) })
 		}
 	}
 	return histories, nil
 }
+
+func oldestFirst(a, b Reading) int { return a.Start.Compare(b.Start) }
 
 func (h *History) addReading(segment string, r Reading, hasValue bool) {
 	if segment == WholeBucket {

@@ -34,6 +34,9 @@ func (h Holder) Host() string {
 	return host
 }
 
+// OnThisHost tells whether the run that last had the lease was on a machine of this name.
+func (h Holder) OnThisHost() bool { return h.Host() == Holder{Machine: Text(thisMachine())}.Host() }
+
 // Live tells whether a run holds the lease and may still be working.
 func (h Holder) Live() bool { return h.RunID != "" && h.Unexpired && !h.dead() }
 

@@ -27,18 +27,27 @@ type Lease struct {
 	store *Store
 }
 
+// CreateLease gives a monitor its lease, which nobody holds, unless it has one.
+func (s *Store) CreateLease(ctx context.Context, monitor string) error {
+	return s.Exclusively(ctx, func(tx *Store) error {
+		_, err := tx.exec(ctx, "create lease", monitor)
+		return err
+	})
+}
+
 // TakeLease takes a monitor that no live runner holds, unless its position has
 // moved since it was read, and records the run as running.
-func (s *Store) TakeLease(ctx context.Context, position *Position, run Run) (*Lease, error) {
+func (s *Store) TakeLease(ctx context.Context, position *Position, owner Owner, run Run) (*Lease, error) {
 	lease := &Lease{Monitor: run.Monitor, RunID: run.RunID, Length: leaseLength, store: s}
 	ownRuns.Store(run.RunID, true)
 	taken, err := s.exec(ctx, "take lease", struct {
 		*Lease
+		Owner
 		Machine   string
 		ProcessID int
 		Revision  int64
 		StartedAt time.Time
-	}{lease, thisMachine(), os.Getpid(), position.Revision, run.StartedAt})
+	}{lease, owner, thisMachine(), os.Getpid(), position.Revision, run.StartedAt})
 	if err == nil && taken == 0 || err != nil && s.Conflicted(err) {
 		ownRuns.Delete(run.RunID)
 		return nil, ErrLeaseTaken
@@ -50,7 +59,7 @@ func (s *Store) TakeLease(ctx context.Context, position *Position, run Run) (*Le
 		err = s.AddRun(ctx, run)
 	}
 	if err != nil {
-		return nil, errors.Join(err, lease.Release(context.WithoutCancel(ctx), ""))
+		return nil, errors.Join(err, lease.Release(context.WithoutCancel(ctx), Ending{}))
 	}
 	return lease, nil
 }
@@ -89,9 +98,13 @@ func (l *Lease) fence(ctx context.Context, s *Store, template string, data any) 
 }
 
 // FinishTests commits what write writes, if the lease still holds, and marks
-// every published bucket as tested.
-func (l *Lease) FinishTests(ctx context.Context, write func(tx *Store) error) error {
-	return l.store.Transact(ctx, func(tx *Store) error {
+// every published bucket as tested. A write that queues messages must be exclusive.
+func (l *Lease) FinishTests(ctx context.Context, exclusive bool, write func(tx *Store) error) error {
+	transact := l.store.Transact
+	if exclusive {
+		transact = l.store.Exclusively
+	}
+	return transact(ctx, func(tx *Store) error {
 		if err := l.fence(ctx, tx, "fence tests", l); err != nil {
 			return err
 		}
@@ -99,14 +112,21 @@ func (l *Lease) FinishTests(ctx context.Context, write func(tx *Store) error) er
 	})
 }
 
-// Release gives the lease up. Tested, unless empty, identifies the definition
-// under which every published bucket has now been tested.
-func (l *Lease) Release(ctx context.Context, tested string) error {
+// Ending is how a run leaves its lease.
+type Ending struct {
+	// Tested, unless empty, identifies the definition under which every published bucket has now been tested.
+	Tested string
+	// Interrupted is true if the run was stopped from outside.
+	Interrupted bool
+}
+
+// Release gives the lease up.
+func (l *Lease) Release(ctx context.Context, ending Ending) error {
 	defer ownRuns.Delete(l.RunID)
 	return l.store.execOnAnyConnection(ctx, "release lease", struct {
-		Lease  *Lease
-		Tested string
-	}{l, tested})
+		Lease *Lease
+		Ending
+	}{l, ending})
 }
 
 // execOnAnyConnection is for the last words of a run, whose own connection may

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -24,6 +25,9 @@ type Thread struct {
 	StillOpen string `db:"still_open" json:"-"`
 }
 
+// Open lists the ids in StillOpen.
+func (t Thread) Open() []string { return strings.Fields(t.StillOpen) }
+
 // Message is a row of outbox, with its thread as the message leaves it.
 type Message struct {
 	MessageID string `db:"message_id" json:"message_id"`
@@ -34,6 +38,8 @@ type Message struct {
 	Attempts  int       `db:"attempts" json:"attempts"`
 	LastError Text      `db:"last_error" json:"last_error"`
 	CreatedAt time.Time `db:"created_at" json:"created_at"`
+	// Project queued the message, and so knows what its channel's name means.
+	Project Text `db:"project" json:"-"`
 	// HeldUntil forbids sending: a runner is at it, or the channel asked for a pause.
 	HeldUntil time.Time `db:"held_until" json:"-"`
 	// RetryAt is when a server tries again unasked.
@@ -51,9 +57,14 @@ func (s *Store) QueueMessages(ctx context.Context, messages []Message) error {
 	return err
 }
 
-// OpenThreads lists what channels have been told is wrong with a monitor, and not yet that it is over.
+// OpenThreads lists the conditions of a monitor that channels have been told are breached, and not yet that it is over.
 func (s *Store) OpenThreads(ctx context.Context, monitor string) ([]Thread, error) {
 	return selectAll[Thread](ctx, s, "open threads", monitor)
+}
+
+// LastMessages gives the thread and payload of each channel's newest message on some topics, from any monitor.
+func (s *Store) LastMessages(ctx context.Context, topics []string) ([]Message, error) {
+	return selectAll[Message](ctx, s, "last messages", topics)
 }
 
 // Undelivered lists the messages that wait to be sent, oldest first.

@@ -12,6 +12,8 @@ const (
 	BucketDone = "done"
 	// BucketUndone was due and is not published yet, or has evaluations to try again.
 	BucketUndone = "undone"
+	// BucketChecked has its checks published, and waits for the judges.
+	BucketChecked = "checked"
 )
 
 // Bucket is a row of buckets. The census is of the data that was last published.
@@ -23,61 +25,85 @@ type Bucket struct {
 	SourceRows int64     `db:"source_rows"`
 	Checksum   Text      `db:"checksum"`
 	Basis      Text      `db:"basis"`
+	// Versions is a hash of the evaluators' versions. It is empty if some rows may be of others.
+	Versions Text `db:"versions"`
+	// PublishedAt is the time that the run went by which last published it.
+	PublishedAt *time.Time `db:"published_at"`
+	// Judged counts the units that have verdicts, while the bucket is not done.
+	Judged int `db:"judged"`
 }
 
 // Range is the bucket's stretch of time.
 func (b Bucket) Range() bucket.Range { return bucket.Range{Start: b.Start, End: b.End} }
 
+// FormerFormat is the TestedDefinition of a monitor that has not run since it was stored in format 8.
+const FormerFormat = "format 8"
+
 // Position is how far a monitor has got, and who is running it.
 type Position struct {
 	Holder
+	Owner
 	Revision int64 `db:"revision"`
 	// FollowedUntil is the end of the buckets that runs have taken on; nil before the first.
 	FollowedUntil *time.Time `db:"followed_until"`
+	// PublishedUntil is the end of the newest published bucket.
+	PublishedUntil *time.Time `db:"published_until"`
 	// UntestedFrom is the earliest bucket published since alerts were last tested.
 	UntestedFrom *time.Time `db:"untested_from"`
-	// TestedDefinition identifies the monitor's file as it was at that test.
+	// TestedDefinition identifies the monitor's definition as it was at that test.
 	TestedDefinition Text `db:"tested_definition"`
-	// Undelivered counts the outbox's messages, so that an idle run need not ask.
+	// UnfinishedRuns counts the latest runs that were killed or interrupted.
+	UnfinishedRuns int `db:"unfinished_runs"`
+	// Undelivered and Troubles count the outbox's messages and the monitor's troubles, so that most runs need not ask.
 	Undelivered int `db:"undelivered"`
-	// Buckets holds the undone buckets, and those recent enough to be due again.
+	Troubles    int `db:"troubles"`
+	// Buckets holds those that may be due again.
 	Buckets []Bucket `db:"-"`
 }
 
-// longestBucket is how far a bucket of another size or zone can reach back over the last one.
-const longestBucket = 26 * time.Hour
+// LongestBucket is how far a bucket of another size or zone can reach back over the last one.
+const LongestBucket = 26 * time.Hour
 
-// Position reads a monitor's position, with its buckets that end after since.
-// It takes one statement, except the first time.
-func (s *Store) Position(ctx context.Context, monitor string, since time.Time) (*Position, error) {
+// PositionQuery chooses the buckets of a Position, besides those that are not done.
+type PositionQuery struct {
+	Monitor string
+	// Since takes the buckets that end later.
+	Since time.Time
+	// EmptySince takes those that end later and come after the last with any rows.
+	EmptySince time.Time
+}
+
+// Position reads a monitor's position in one statement. It is zero for a monitor that has no lease yet.
+func (s *Store) Position(ctx context.Context, query PositionQuery) (*Position, error) {
 	type row struct {
 		Position
-		Start      *time.Time `db:"bucket_start"`
-		End        *time.Time `db:"bucket_end"`
-		State      Text       `db:"state"`
-		SourceRows int64      `db:"source_rows"`
-		Checksum   Text       `db:"checksum"`
-		Basis      Text       `db:"basis"`
+		Start       *time.Time `db:"bucket_start"`
+		End         *time.Time `db:"bucket_end"`
+		State       Text       `db:"state"`
+		SourceRows  int64      `db:"source_rows"`
+		Checksum    Text       `db:"checksum"`
+		Basis       Text       `db:"basis"`
+		Versions    Text       `db:"versions"`
+		PublishedAt *time.Time `db:"published_at"`
+		Judged      int        `db:"judged"`
 	}
+	query.Since = query.Since.Add(-LongestBucket)
 	rows, err := selectAll[row](ctx, s, "position", struct {
-		Monitor string
-		Since   time.Time
+		PositionQuery
 		Overlap time.Duration
-	}{monitor, since.Add(-longestBucket), -longestBucket})
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) == 0 {
-		return &Position{}, s.Exclusively(ctx, func(tx *Store) error {
-			_, err := tx.exec(ctx, "create lease", monitor)
-			return err
-		})
+	}{query, -LongestBucket})
+	if err != nil || len(rows) == 0 {
+		return &Position{}, err
 	}
 	position := rows[0].Position
 	for _, r := range rows {
-		if r.Start != nil {
-			position.Buckets = append(position.Buckets, Bucket{monitor, *r.Start, *r.End, string(r.State), r.SourceRows, r.Checksum, r.Basis})
+		if r.Start == nil {
+			continue
 		}
+		position.Buckets = append(position.Buckets, Bucket{
+			Monitor: query.Monitor, Start: *r.Start, End: *r.End, State: string(r.State), SourceRows: r.SourceRows,
+			Checksum: r.Checksum, Basis: r.Basis, Versions: r.Versions, PublishedAt: r.PublishedAt, Judged: r.Judged,
+		})
 	}
 	return &position, nil
 }

@@ -109,6 +109,15 @@ func (l *Lease) Define(ctx context.Context, definition Definition) error {
 	})
 }
 
+// LastDefinition is the text of a monitor's file as it last ran, or "".
+func (s *Store) LastDefinition(ctx context.Context, monitor string) (string, error) {
+	texts, err := selectAll[Text](ctx, s, "last definition", monitor)
+	if len(texts) == 0 {
+		return "", err
+	}
+	return string(texts[0]), nil
+}
+
 // EverEvaluated returns those of a monitor's evaluators that have ever had a unit to evaluate.
 func (s *Store) EverEvaluated(ctx context.Context, monitor string, evaluators []string) ([]string, error) {
 	return selectAll[string](ctx, s, "evaluators that found their field", struct {

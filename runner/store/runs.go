@@ -15,36 +15,34 @@ func (s *Store) FinishRun(ctx context.Context, run Run) error {
 	return s.execOnAnyConnection(ctx, "finish run", run)
 }
 
-// LastRun is a monitor's latest run that was not skipped, and where that left it.
-type LastRun struct {
-	Run
-	PublishedUntil *time.Time
-	// Stalled is true if a run holds a lease that has expired.
-	Stalled bool
+// Standing is where runs have left a monitor.
+type Standing struct {
+	Monitor string `db:"monitor"`
+	Holder
+	Owner
+	TakenAt        *time.Time `db:"taken_at"`
+	PublishedUntil *time.Time `db:"published_until"`
+	// LastRun is the latest that was not skipped, or nil.
+	LastRun *Run `db:"-"`
 }
 
-// LastRuns has an entry for each monitor that has run.
-func (s *Store) LastRuns(ctx context.Context) (map[string]*LastRun, error) {
-	leases, err := selectAll[struct {
-		Monitor        string     `db:"monitor"`
-		TakenAt        *time.Time `db:"taken_at"`
-		PublishedUntil *time.Time `db:"published_until"`
-		Stalled        bool       `db:"stalled"`
-	}](ctx, s, "lease states", nil)
+// Standings has an entry for each monitor that a runner has tried.
+func (s *Store) Standings(ctx context.Context) (map[string]Standing, error) {
+	leases, err := selectAll[Standing](ctx, s, "lease states", nil)
 	if err != nil {
 		return nil, err
 	}
-	runs, err := selectAll[Run](ctx, s, "last runs", leases)
-	last := map[string]*LastRun{}
-	for _, run := range runs {
-		last[run.Monitor] = &LastRun{Run: run}
-	}
+	standings := map[string]Standing{}
 	for _, lease := range leases {
-		if run := last[lease.Monitor]; run != nil {
-			run.PublishedUntil, run.Stalled = lease.PublishedUntil, lease.Stalled
-		}
+		standings[lease.Monitor] = lease
 	}
-	return last, err
+	runs, err := selectAll[Run](ctx, s, "last runs", leases)
+	for _, run := range runs {
+		standing := standings[run.Monitor]
+		standing.LastRun = &run
+		standings[run.Monitor] = standing
+	}
+	return standings, err
 }
 
 // CountActiveAlerts counts the alerts that are not resolved, by monitor.

@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/monitors/trace"
 	"github.com/assay/assay/runner"
+	"github.com/assay/assay/runner/health"
 	"github.com/assay/assay/runner/scoring"
 	"github.com/assay/assay/runner/store"
 )
@@ -112,8 +113,14 @@ func TestAChangeFromHoursToDaysCountsNothingTwice(t *testing.T) {
 	eachFixture(t, func(_ *testing.T, f *fixture) {
 		f.insert(reply("a", "10:10", "one"), reply("b", "20:10", "two"))
 		f.runAt(f.monitor("m", wordsCheck), "11:15")
-		f.runAt(f.monitor("m", "bucket = 'day'"+wordsCheck), "03 01:00")
-		f.expect("select bucket_start, population from @.metrics where population > 0", "02 00:00|2")
+		f.insert(reply("c", "03 10:10", "three"))
+		daily := f.monitor("m", "bucket = 'day'"+wordsCheck)
+		const counted = "select bucket_start, population from @.metrics where population > 0"
+		f.runAt(daily, "03 01:00")
+		f.runAt(daily, "04 01:00")
+		f.expect(counted, "02 10:00|1", "03 00:00|1")
+		f.run(daily, runner.Options{From: at("00:00"), Now: at("04 01:00")})
+		f.expect(counted, "02 00:00|2", "03 00:00|1")
 	})
 }
 
@@ -125,7 +132,7 @@ func TestTheBudgetPublishesWholeBucketsAndTheNextRunGoesOn(t *testing.T) {
 		if report.Status != store.RunAtBudget || report.Undone != 2 {
 			t.Errorf("%+v", report)
 		}
-		f.expect("select bucket_start, count(*) from @.scores group by bucket_start", "02 11:00|8")
+		f.expect("select bucket_start, count(*) from @.scores group by bucket_start", "02 09:00|4", "02 10:00|4", "02 11:00|8")
 		f.expectCalls(6)
 		f.runAt(m, "09 00:00")
 		f.expect("select evaluator, sum(scored) from @.metrics group by evaluator", "rated|12", "words|12")
@@ -201,9 +208,8 @@ func TestAMonitorThatAnotherRunnerHoldsIsSkipped(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
 		m := f.monitor("m", wordsCheck)
 		f.insert(reply("a", "10:10", "one"))
-		position, err := f.store.Position(f.ctx, "m", at("10:00"))
-		f.must(err)
-		stale, err := f.store.TakeLease(f.ctx, position, store.Run{RunID: "other", Monitor: "m", StartedAt: time.Now(), Status: store.RunRunning})
+		f.must(f.store.CreateLease(f.ctx, "m"))
+		stale, err := f.store.TakeLease(f.ctx, &store.Position{}, store.Owner{}, store.Run{RunID: "other", Monitor: "m", StartedAt: time.Now(), Status: store.RunRunning})
 		f.must(err)
 		if report := f.runAt(m, "12:00"); report.Status != store.RunSkipped {
 			t.Errorf("%+v", report.Run)
@@ -212,7 +218,7 @@ func TestAMonitorThatAnotherRunnerHoldsIsSkipped(t *testing.T) {
 		f.exec("update @.leases set expires_at = " + f.store.AddTime(f.store.Now(), -time.Second))
 		f.Project.Monitors = append(f.Project.Monitors, m)
 		statuses, err := f.Status(f.ctx, at("12:00"))
-		if f.must(err); statuses[0].Health != runner.HealthStalled {
+		if f.must(err); statuses[0].State != health.Stalled {
 			t.Errorf("%+v", statuses)
 		}
 		f.runAt(m, "12:00")
@@ -226,12 +232,11 @@ func TestAMonitorThatAnotherRunnerHoldsIsSkipped(t *testing.T) {
 func TestAServerDoesNotWaitForItsOwnRunThatCouldNotReleaseItsLease(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
 		f.insert(reply("a", "10:10", "one"))
-		position, err := f.store.Position(f.ctx, "m", at("10:00"))
-		f.must(err)
-		lease, err := f.store.TakeLease(f.ctx, position, store.Run{RunID: runner.NewRunID(), Monitor: "m", StartedAt: time.Now(), Status: store.RunRunning})
+		f.must(f.store.CreateLease(f.ctx, "m"))
+		lease, err := f.store.TakeLease(f.ctx, &store.Position{}, store.Owner{}, store.Run{RunID: runner.NewRunID(), Monitor: "m", StartedAt: time.Now(), Status: store.RunRunning})
 		f.must(err)
 		unreachable, cancel := context.WithCancel(f.ctx)
-		if cancel(); lease.Release(unreachable, "") == nil {
+		if cancel(); lease.Release(unreachable, store.Ending{}) == nil {
 			t.Fatal("the lease was released")
 		}
 		f.runAt(f.monitor("m", wordsCheck), "12:00")
@@ -282,6 +287,7 @@ func TestRetentionPrunesScoresAndVerdictsAndKeepsMetrics(t *testing.T) {
 		m := f.monitor("m", rateJudge)
 		f.run(m, runner.Options{From: at("10:00"), Now: at("09 12:00")})
 		f.exec("update @.verdicts set created_at = " + f.store.Time(at("12:00")) + " where unit_id = 'old/s'")
+		f.exec("update @.buckets set published_at = bucket_end")
 		f.Project.Settings.Warehouse.Retention = &monitors.Duration{Duration: 7 * 24 * time.Hour}
 		f.runAt(m, "09 14:00")
 		f.expect("select unit_id from @.scores", "new/s")
@@ -318,9 +324,9 @@ func TestAMonitorWhoseJudgmentsFailIsNotHealthy(t *testing.T) {
 	m := f.monitor("m", rateJudge+wordsCheck)
 	f.Project.Monitors = append(f.Project.Monitors, m)
 	f.insert(replies("a", "10:10", "[[verdict=42]]", 2)...)
-	f.runAt(m, "12:00")
+	f.expectFailure(m, "every judgment of rated failed")
 	statuses, err := f.Status(f.ctx, at("12:00"))
-	if f.must(err); statuses[0].Health != runner.HealthFailing {
+	if f.must(err); statuses[0].State != health.Failing {
 		t.Errorf("%+v", statuses)
 	}
 }

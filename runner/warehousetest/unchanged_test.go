@@ -151,3 +151,25 @@ func TestADryRunLeavesADuckDBFileAsItWas(t *testing.T) {
 		t.Errorf("%d calls; the file is the same: %t", report.JudgeCalls, bytes.Equal(before, after))
 	}
 }
+func TestADryRunOnANewSchemaAnswersAndCreatesNothing(t *testing.T) {
+	eachFixture(t, func(t *testing.T, f *fixture) {
+		f.insert(replies("a", "10:10", "answer", 3)...)
+		f.Project.Settings.Warehouse.Schema = "untouched"
+		f.Store = openUnchanged(t, f.store.Warehouse, "untouched")
+		dry := runner.Options{Now: at("12:00"), DryRun: true}
+
+		report := f.run(f.monitor("in-place", judgedAndParsed), dry)
+		if report.Matched != 3 || report.JudgeCalls != 3 {
+			t.Errorf("%d units and %d calls, want 3 of each", report.Matched, report.JudgeCalls)
+		}
+		report = f.run(f.monitor("loaded", "agent = 'never-loaded'\n"+judgedAndParsed), dry)
+		if report.Buckets != 0 {
+			t.Errorf("an agent with no spans has %d buckets due", report.Buckets)
+		}
+		f.expectCalls(0)
+		f.expectNoTable("untouched.migrations")
+		if f.store.Name() != "snowflake" { // whose stand-in has no information schema
+			f.expect("select schema_name from information_schema.schemata where schema_name = 'untouched'")
+		}
+	})
+}

@@ -52,15 +52,15 @@ func readOverview(r *request) (*overview, error) {
 			filter.Monitors = append(filter.Monitors, status.Monitor)
 		}
 		o.Window.settle(publishedUntil(statuses))
-		filter.Range = o.Window.Range
-		var totals []store.Total
-		err = together(func() (err error) {
-			totals, err = lent.Store.MetricTotals(ctx, filter, o.Window.trendSteps())
-			return err
-		}, func() (err error) {
-			o.alerts, err = lent.Store.Alerts(ctx, store.AlertFilter{Since: o.Window.Start})
-			return err
-		})
+		totals, err := o.readPeriod(ctx, lent.Store, filter)
+		if err == nil && len(totals) > 0 && !slices.ContainsFunc(totals, func(t store.Total) bool { return t.Population > 0 }) {
+			// Finding the newest units of all monitors is slow, so it waits until the period is seen to have none.
+			o.Window.Range = bucket.Range{}
+			if err := o.Window.settleOn(ctx, lent.Store, filter.Monitors...); err != nil {
+				return err
+			}
+			totals, err = o.readPeriod(ctx, lent.Store, filter)
+		}
 		totalsOf := groupBy(totals, func(t store.Total) string { return t.Monitor })
 		alertsOf := groupBy(o.alerts, func(a store.Alert) string { return a.Monitor })
 		for _, status := range statuses {
@@ -68,6 +68,19 @@ func readOverview(r *request) (*overview, error) {
 		}
 		return err
 	})
+}
+
+// readPeriod reads the window's totals and alerts.
+func (o *overview) readPeriod(ctx context.Context, s *store.Store, filter store.MetricFilter) (totals []store.Total, err error) {
+	filter.Range = o.Window.Range
+	err = together(func() (err error) {
+		totals, err = s.MetricTotals(ctx, filter, o.Window.trendSteps())
+		return err
+	}, func() (err error) {
+		o.alerts, err = s.Alerts(ctx, store.AlertFilter{Since: o.Window.Start})
+		return err
+	})
+	return totals, err
 }
 
 func groupBy[Row any](rows []Row, key func(Row) string) map[string][]Row {

@@ -99,7 +99,7 @@ func describeError(err error) errorView {
 
 func (r *request) fail(err error) {
 	view := describeError(err)
-	view.Message = r.project.Settings.Scrub(view.Message)
+	view.Message = r.project.Mask(view.Message)
 	if !r.wantsJSON() {
 		_ = r.renderStatus(view.Status, "error", view.Title, view)
 		return

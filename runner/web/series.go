@@ -142,7 +142,7 @@ func metricInterval(m *store.Metric, metric string) (low, high *float64) {
 	case metric != monitors.MetricMean:
 		return nil, nil
 	case m.CILow == nil && m.Mean != nil && m.Stddev != nil: // a total of several buckets
-		if interval, ok := (stats.Summary{N: m.EffectiveN, Mean: *m.Mean, Stddev: *m.Stddev}).MeanInterval(confidence); ok {
+		if interval, ok := (stats.Summary{N: m.EffectiveN, Mean: *m.Mean, Stddev: *m.Stddev}).Interval(nil, confidence); ok {
 			return &interval.Low, &interval.High
 		}
 	}

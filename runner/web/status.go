@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner"
+	"github.com/assay/assay/runner/health"
 	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/store"
 )
@@ -33,12 +34,12 @@ type monitorStatus struct {
 // State is one word for the agent and its monitoring. Trouble with the monitoring comes first, since it hides the rest.
 func (m monitorStatus) State() string {
 	switch {
-	case m.Health != runner.HealthOK && m.Health != runner.HealthRunning:
-		return m.Health
+	case m.Health.State != health.OK && m.Health.State != health.Running:
+		return string(m.Health.State)
 	case m.OpenAlerts > 0:
 		return "alerting"
 	case m.PublishedUntil == nil:
-		return m.Health
+		return string(m.Health.State)
 	}
 	return "healthy"
 }
@@ -114,7 +115,7 @@ func (s *server) progress(monitor string) progress {
 func monitorSQL(ctx context.Context, lent *runner.Runner, m *project.Monitor) string {
 	query, err := runner.Compile(ctx, lent.Project, m, lent.Store.Warehouse, lent.Store, nil)
 	if err != nil {
-		return lent.Project.Settings.Scrub(err.Error())
+		return lent.Project.Mask(err.Error())
 	}
 	return lent.Project.Settings.Scrub(runner.Script(query, runner.RecentBuckets(m, time.Now())))
 }

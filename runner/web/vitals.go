@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -152,8 +151,7 @@ func (v *vitals) Collect(out chan<- prometheus.Metric) {
 	gauge("assay_undelivered_messages", "Messages that wait in the outbox.", float64(last.undelivered))
 	for _, m := range last.statuses {
 		labels = prometheus.Labels{"monitor": m.Monitor}
-		working := slices.Contains([]string{runner.HealthOK, runner.HealthRunning, runner.HealthNew, runner.HealthNoFile}, m.Health)
-		gauge("assay_monitor_healthy", "0 if the monitor is failing, stalled, overdue, at its budget or broken, or has no data.", one[working])
+		gauge("assay_monitor_healthy", "0 if the monitor is failing, stalled, overdue, at its budget or broken, or has no data.", one[m.Health.State.Working()])
 		gauge("assay_open_alerts", "Alerts that are open or acknowledged.", float64(m.OpenAlerts))
 		if m.PublishedUntil != nil {
 			gauge("assay_monitor_lag_seconds", "Time since the end of the newest published bucket.", time.Since(*m.PublishedUntil).Seconds())

@@ -71,19 +71,24 @@ func (w *window) settle(newest time.Time) {
 	}
 }
 
-func (w *window) settleOn(ctx context.Context, s *store.Store, monitor string) error {
-	var newest time.Time
-	if w.End.IsZero() {
-		start, err := s.NewestBucket(ctx, monitor)
-		if err != nil {
-			return err
-		}
-		if start != nil {
-			newest = w.calendar.At(*start).End
-		}
+// settleOn ends the window with some monitors' newest bucket. If it would then show
+// nothing but empty buckets, it ends with their newest units.
+func (w *window) settleOn(ctx context.Context, s *store.Store, monitors ...string) error {
+	if !w.End.IsZero() {
+		w.settle(time.Time{})
+		return nil
 	}
-	w.settle(newest)
-	return nil
+	newest, err := s.NewestBucket(ctx, monitors, false)
+	if err != nil || newest == nil {
+		w.settle(time.Time{})
+		return err
+	}
+	withUnits, err := s.NewestBucket(ctx, monitors, true)
+	if withUnits != nil && w.Start.IsZero() && newest.Sub(*withUnits) >= w.length {
+		newest = withUnits
+	}
+	w.settle(w.calendar.At(*newest).End)
+	return err
 }
 
 // pin writes the window's ends into the request's address, so that a link to its next page is not shifted by a new bucket.

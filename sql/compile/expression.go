@@ -82,15 +82,9 @@ func builtIn(terms []term) []term { return slices.DeleteFunc(slices.Clone(terms)
 func (q *Query) userTerm(expression monitors.SQL, at monitors.Place) term {
 	d := q.source.dialect
 	requireDialect(expression, d, at)
-	var t term
-	for _, token := range monitors.Tokenize(expression.For(d.Name()), d.Name()) {
-		if token.Kind == monitors.Word && slices.Contains(q.monitor.Fields(), token.Name) {
-			t.fields = append(t.fields, token.Name)
-		}
-	}
+	t := term{fields: q.monitor.FieldsIn(expression, d.Name())}
 	t.SQL = operand(rewrite(expression, d, func(field string) string {
 		q.monitor.CheckField(&field, at)
-		t.fields = append(t.fields, field)
 		return Column(field)
 	}))
 	return t

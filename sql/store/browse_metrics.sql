@@ -48,7 +48,8 @@ order by bucket_start
 {{end}}
 
 {{define "newest bucket"}}
-select max(bucket_start) as bucket_start from {{table "metrics"}} where monitor = {{str .}}
+select max(bucket_start) as bucket_start from {{table "metrics"}}
+where monitor in ({{strs .Monitors}}){{if .WithUnits}} and population > 0{{end}}
 {{end}}
 
 {{define "browse runs"}}

@@ -39,12 +39,19 @@ where monitor = {{str .Monitor}} and {{template "history window" .}} and segment
   {{- if not (eq .Metric "population" "error_rate")}} and scored > 0{{end}}
 {{- end}}
 
+{{/* A judge has a second row for the population of the buckets that it sampled. */}}
+{{define "own baseline" -}}
+from {{table "baselines"}}
+where monitor = {{str .Monitor}} and {{template "history window" .}}{{if not .Segments}} and segment = '*'{{end}}
+  {{- if ne .Metric "population"}} and scored + errors > 0{{end}}
+{{- end}}
+
 {{define "own states" -}}
 {{template "own expectations" .}} and metric = {{str .Metric}} and {{template "history window" .}} and state <> 'normal'
 {{- end}}
 
 {{/*
-Readings have no state. The other rows are the states that are not normal; as
+Readings have no state, or "learnt" if they are of the baseline. The other rows are the states that are not normal; as
 "tested", the newest bucket with expectations, whole and in segments; and as
 "written", the same for whatever else once had the condition's name. Segments
 that fill more than a page give only their "size".
@@ -52,7 +59,8 @@ that fill more than a page give only their "size".
 {{define "history"}}{{template "history anchor" .}}
 {{- range $i, $q := .Queries}}{{if .Segments}},
 size_{{$i}} as (
-  select count(*) as readings {{template "own segments" .}}
+  select (select count(*) {{template "own segments" .}})
+  {{- if .Anomalous}} + (select count(*) {{template "own baseline" .}}){{end}} as readings
 )
 {{- end}}{{end}}
 {{- range $i, $q := .Queries}}
@@ -71,6 +79,9 @@ group by segment
 {{- end}}
 {{- if .Anomalous}}
 union all
+select {{$i}}, segment, bucket_start, 'learnt', {{template "reading columns" .Metric}}{{template "no ranks" $}}
+{{template "own baseline" .}}{{if .Segments}} and (segment = '*' or (select readings from size_{{$i}}) <= {{.PageSize}}){{end}}
+union all
 select {{$i}}, segment, bucket_start, state, null, 0, 0, 0, 0{{template "no ranks" $}}
 {{template "own states" .}}{{if .Segments}} and (segment = '*' or (select readings from size_{{$i}}) <= {{.PageSize}}){{end}}
 union all
@@ -86,6 +97,9 @@ group by 2, 4
 select 0, segment, bucket_start, cast(null as {{type "text"}}), {{template "reading columns" .Metric}}{{template "ranks" $}}
 {{template "own segments" .}} and segment in ({{strs .Names}})
 {{- if .Anomalous}}
+union all
+select 0, segment, bucket_start, 'learnt', {{template "reading columns" .Metric}}{{template "no ranks" $}}
+{{template "own baseline" .}} and segment in ({{strs .Names}})
 union all
 select 0, segment, bucket_start, state, null, 0, 0, 0, 0{{template "no ranks" $}}
 {{template "own states" .}} and segment in ({{strs .Names}})

@@ -11,3 +11,5 @@ where monitor = {{str .Monitor}} and {{within "bucket_start" .Ranges}}
 select distinct evaluator from {{table "metrics"}}
 where monitor = {{str .Monitor}} and evaluator in ({{strs .Evaluators}}) and scored + errors > 0
 {{end}}
+
+{{define "last definition"}}select definition from {{table "monitors"}} where monitor = {{str .}}{{end}}

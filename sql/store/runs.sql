@@ -15,9 +15,8 @@ where monitor = {{str .Monitor}} and status = 'running'
 {{end}}
 
 {{define "lease states"}}
-select monitor, taken_at, published_until,
-  case when run_id is not null and expires_at < {{dialect.Now}} then true else false end as stalled
-from {{table "leases"}}
+select l.monitor, l.taken_at, l.published_until, l.project, l.agent, l.source, {{template "holder"}}
+from {{table "leases"}} l
 {{end}}
 
 {{/* The last run is the last since the lease was taken. The times are spelled out so that a planner uses the index. */}}

@@ -6,26 +6,18 @@ where state = 'done' and (false
 {{- end}})
 {{end}}
 
-{{define "empty series"}}
-select monitor, min(bucket_start) as bucket_start from {{table "metrics"}}
-where false
-{{- range .}}
-  or monitor = {{str .Monitor}} and evaluator = {{str .Evaluator}} and version = {{str .Version}} and bucket_start >= {{ts .Since}}
-{{- end}}
-group by monitor
-having max(population) = 0
-{{end}}
-
 {{define "leftovers"}}
 with left_open as (
   select monitor, sum(alerts) as open_alerts
   from (
     select monitor, 1 as alerts from {{table "alerts"}} where state <> 'resolved'
     union all
+    select monitor, 0 from {{table "troubles"}} where told
+    union all
     select monitor, 0
     from (
       select monitor, still_open, row_number() over (partition by monitor, channel, topic order by ordinal desc) as age
-      from {{table "outbox"}} where channel in ({{strs .Channels}}){{with .Except}} and monitor not in ({{strs .}}){{end}}
+      from {{table "outbox"}} where topic like 'alert:%' and channel in ({{strs .Channels}}){{with .Except}} and monitor not in ({{strs .}}){{end}}
     ) told
     where age = 1 and still_open <> ''
   ) each_one
@@ -34,7 +26,11 @@ with left_open as (
 )
 select o.monitor, cast(o.open_alerts as {{type "integer"}}) as open_alerts, max(r.started_at) as last_run, m.definition
 from left_open o
-join {{table "runs"}} r on r.monitor = o.monitor
+join (
+  select monitor, started_at from {{table "runs"}}
+  union all
+  select monitor, since from {{table "troubles"}} where kind = 'file'
+) r on r.monitor = o.monitor
 left join {{table "monitors"}} m on m.monitor = o.monitor
 group by o.monitor, o.open_alerts, m.definition
 order by o.monitor

@@ -1,0 +1,86 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/assay/assay/monitors/bucket"
+	"github.com/assay/assay/runner/health"
+	"github.com/assay/assay/runner/store"
+)
+
+// claimTries bounds how often a run plans again because another runner moved first.
+const claimTries = 3
+
+// claim plans the run, and takes the lease if there is anything to write.
+func (x *run) claim(ctx context.Context) error {
+	for range claimTries {
+		position, err := x.readPosition(ctx)
+		if err != nil {
+			return err
+		}
+		if position.Live() && !x.DryRun {
+			x.report.skip(fmt.Sprintf("process %d on %s is running it", position.ProcessID, position.Host()))
+			return nil
+		}
+		x.query, err = x.compile(ctx, x.store, x.monitor, nil)
+		if err != nil {
+			return err
+		}
+		x.plan, err = x.makePlan(ctx, position)
+		if err != nil || x.DryRun || x.plan.idle() {
+			return err
+		}
+		x.lease, err = x.store.TakeLease(ctx, position, x.owner, x.report.Run)
+		if err == nil {
+			return x.noteUnfinished(ctx, position)
+		}
+		if !errors.Is(err, store.ErrLeaseTaken) {
+			return err
+		}
+		x.report.Message = "" // the next plan has its own notes
+		x.report.Edits = nil
+	}
+	x.report.skip("other runners kept taking it first")
+	return nil
+}
+
+// readPosition reads where earlier runs left the monitor, and refuses one that is another project's.
+func (x *run) readPosition(ctx context.Context) (*store.Position, error) {
+	name := x.monitor.Name
+	edge := lookbackEdge(x.monitor.Monitor, x.Now)
+	position, err := x.store.Position(ctx, store.PositionQuery{
+		Monitor: name, Since: bucket.Earlier(edge, cmp.Or(x.From, edge)), EmptySince: x.Now.Add(-longestGap),
+	})
+	if err != nil {
+		return nil, err
+	}
+	x.report.HasMail = position.Undelivered > 0
+
+	standing := store.Standing{Holder: position.Holder, Owner: position.Owner, PublishedUntil: position.PublishedUntil}
+	if heldByRival(x.owner, standing) && !x.TakeOver {
+		x.conflict = new(health.Conflict(place(x.Project), name, standing, x.Now))
+		return nil, errors.New(x.conflict.Reason + " " + x.conflict.NextStep)
+	}
+	if position.FollowedUntil != nil {
+		x.watchedUntil = bucket.Earlier(*position.FollowedUntil, x.Now)
+	}
+	if x.DryRun {
+		return position, nil
+	}
+
+	x.troubles = nil
+	if position.Revision == 0 {
+		if err := x.store.CreateLease(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	// A monitor with no lease may have had a broken file.
+	if position.Troubles > 0 || position.Revision == 0 {
+		x.troubles, err = x.store.Troubles(ctx, name)
+	}
+	x.troublesKnown = err == nil
+	return position, err
+}

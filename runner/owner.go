@@ -1,0 +1,31 @@
+package runner
+
+import (
+	"fmt"
+
+	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/runner/project"
+	"github.com/assay/assay/runner/store"
+)
+
+// place tells a project from others on the same schema.
+func place(p *project.Project) string {
+	if p.Environment == "" {
+		return p.Dir
+	}
+	return fmt.Sprintf("%s (--env %s)", p.Dir, p.Environment)
+}
+
+// OwnerOf says which project a monitor is of, and what it reads there.
+func OwnerOf(p *project.Project, m *monitors.Monitor) store.Owner {
+	owner := store.Owner{Project: store.Text(place(p)), Agent: store.Text(m.Agent), Source: "loaded"}
+	if agent := p.Settings.Agents[m.Agent]; agent != nil && !agent.Loaded() {
+		owner.Source = store.Text(shortHash(fmt.Sprint(agent.Table), fmt.Sprint(agent.Query), agent.Files))
+	}
+	return owner
+}
+
+// heldByRival tells whether the results stored under a monitor's name are another project's.
+func heldByRival(owner store.Owner, standing store.Standing) bool {
+	return standing.PublishedUntil != nil && standing.Rivals(owner, standing.OnThisHost())
+}

@@ -1,0 +1,46 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/monitors/bucket"
+	"github.com/assay/assay/runner/project"
+	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/sql/compile"
+)
+
+const firstRunBuckets = 24
+
+// lookbackEdge is the earliest end of a bucket that is still in lookback.
+func lookbackEdge(m *monitors.Monitor, now time.Time) time.Time {
+	return now.Add(-m.Wait.Duration - m.Lookback.Duration)
+}
+
+// finishedUntil is the end of the newest finished bucket.
+func finishedUntil(m *monitors.Monitor, now time.Time) time.Time {
+	return m.Calendar.At(now.Add(-m.Wait.Duration)).Start
+}
+
+// firstSpan is the buckets of a first run: those up to the newest with data. It is empty if there is none.
+func firstSpan(ctx context.Context, s *store.Store, query *compile.Query, calendar bucket.Calendar, before time.Time) (bucket.Range, error) {
+	newest, err := query.Newest(ctx, s, before)
+	if err != nil || newest.IsZero() {
+		return bucket.Range{}, err
+	}
+	return bucketsUpTo(calendar, calendar.At(newest)), nil
+}
+
+func bucketsUpTo(calendar bucket.Calendar, last bucket.Range) bucket.Range {
+	for range firstRunBuckets - 1 {
+		last.Start = calendar.Before(last.Start).Start
+	}
+	return last
+}
+
+// RecentBuckets lists as many of the newest finished buckets as a first run takes.
+func RecentBuckets(m *project.Monitor, now time.Time) []bucket.Range {
+	span := bucketsUpTo(m.Calendar, m.Calendar.Before(finishedUntil(m.Monitor, now)))
+	return m.Calendar.Between(span.Start, span.End)
+}

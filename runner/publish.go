@@ -1,0 +1,135 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/assay/assay/monitors/bucket"
+	"github.com/assay/assay/runner/store"
+)
+
+// publish writes the finished buckets in one transaction, and leaves them in a state. The
+// run's first also marks every other due bucket as undone, so that a crash cannot lose them.
+func (b *batch) publish(ctx context.Context, state string) error {
+	if b.DryRun {
+		b.account(b.ranges, state)
+		return nil
+	}
+	if err := b.recallFound(ctx); err != nil {
+		return err
+	}
+	plan := b.plan
+	finished := b.finishedRanges()
+	publication := &store.Publication{
+		Replaced: finished, FollowedUntil: plan.followedUntil,
+		Scores: b.scores(wallClock()), Metrics: b.metrics(finished), SegmentMetrics: b.segmentMetrics(finished),
+	}
+	for _, e := range b.evaluators {
+		publication.Evaluators = append(publication.Evaluators, e.name)
+	}
+	marked := b.ranges
+	if !plan.begun {
+		marked = plan.due
+	}
+	for _, r := range marked {
+		if results := b.buckets[r.Start]; results != nil && results.finished() {
+			publication.Buckets = append(publication.Buckets, b.markPublished(results, state))
+		} else {
+			publication.Buckets = append(publication.Buckets, b.markWaiting(r))
+		}
+	}
+	if !plan.begun {
+		publication.Buckets = append(publication.Buckets, plan.closed...)
+		publication.Fresh = !slices.ContainsFunc(publication.Buckets, func(mark store.Bucket) bool { return mark.Start.Before(plan.recordedUntil) })
+	}
+	if err := b.lease.Publish(ctx, publication); err != nil {
+		return err
+	}
+
+	plan.begun = true
+	for _, mark := range publication.Buckets {
+		plan.known[mark.Range()] = mark
+		plan.recordedUntil = bucket.Later(plan.recordedUntil, mark.End)
+	}
+	for _, r := range finished {
+		plan.untestedFrom = bucket.Earlier(cmp.Or(plan.untestedFrom, r.Start), r.Start)
+	}
+	b.account(finished, state)
+	return nil
+}
+
+func (b *batch) markPublished(results *bucketResults, state string) store.Bucket {
+	r := results.Range
+	census := b.plan.census[r.Start]
+	mark := store.Bucket{Monitor: b.monitor.Name, Start: r.Start, End: r.End, State: state, SourceRows: census.SourceRows, PublishedAt: &b.Now}
+	if state == store.BucketChecked {
+		mark.Judged = b.plan.known[r].Judged
+	} else if results.retry || len(b.neverFound()) > 0 {
+		mark.State = store.BucketUndone
+	}
+	if !b.settled(r) {
+		mark.Checksum = store.Text(census.Checksum)
+		mark.Basis = store.Text(b.plan.basis)
+	}
+	if len(b.plan.kept[r]) == 0 {
+		mark.Versions = store.Text(b.plan.versions)
+	}
+	return mark
+}
+
+// markWaiting keeps what was published of a bucket that is left for later.
+func (b *batch) markWaiting(r bucket.Range) store.Bucket {
+	mark := b.plan.known[r]
+	mark.Monitor = b.monitor.Name
+	mark.Start = r.Start
+	mark.End = r.End
+	if mark.State == store.BucketDone || mark.PublishedAt == nil {
+		mark.PublishedAt = &b.Now
+	}
+	if b.backfills() || !b.checked(r) {
+		mark.State = store.BucketUndone
+	}
+	if results := b.buckets[r.Start]; results != nil {
+		mark.Judged = results.done
+	}
+	return mark
+}
+
+// account adds buckets to the report.
+func (b *batch) account(ranges []bucket.Range, state string) {
+	report := b.report
+	for _, r := range ranges {
+		results := b.buckets[r.Start]
+		for i, e := range b.evaluators {
+			if !b.DryRun {
+				e.add(b.metric(results, &results.statistics, i))
+			}
+		}
+		if state == store.BucketChecked {
+			report.Checked++
+			continue
+		}
+		report.Buckets++
+		report.InWindow += results.statistics.InWindow
+		report.Matched += results.statistics.Population
+		report.Sampled += int64(results.wanted)
+		report.From = new(bucket.Earlier(*cmp.Or(report.From, &r.Start), r.Start))
+		report.To = new(bucket.Later(*cmp.Or(report.To, &r.End), r.End))
+		b.progress.BucketsDone++
+		if results.statistics.Population > 0 {
+			b.unitsUntil = bucket.Later(b.unitsUntil, r.End)
+		}
+	}
+	b.tellProgress()
+}
+
+func (e *evaluator) add(m store.Metric) {
+	t := &e.total
+	t.Scored += m.Scored
+	t.NotApplicable += m.NotApplicable
+	t.Errors += m.Errors
+	t.weight += m.Weight
+	t.valueSum += m.ValueSum
+	t.passedSum += m.PassedSum
+}
