@@ -1,7 +1,6 @@
 package alert
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 // A version with no history of its own starts from a thin sample of the past. That
 // past may end in an incident, which must not be learnt as normal. Where the
 // condition has alerts, of any version, they say which buckets were incidents.
-// Where it has none, as in a new or renamed monitor, the sample itself is searched.
+// A new or renamed monitor has none, so the sample itself is searched as well.
 
 const (
 	// longestIncident is how long a change can have lasted and still be news to a condition that never saw it begin.
@@ -51,6 +50,8 @@ func (t *conditionTest) seed(s *series, stored []*store.Alert) anomaly.Seed {
 		end, _ := slices.BinarySearchFunc(normal, changed, startsAt)
 		normal = normal[:end]
 	}
+	level, _ = slices.BinarySearchFunc(normal, seed.LevelSince, startsAt)
+	normal = slices.Concat(t.withoutIncidents(normal[:level]), t.withoutIncidents(normal[level:]))
 	for _, r := range normal {
 		seed.Normal = append(seed.Normal, t.pointOf(s.segment, r))
 	}
@@ -66,100 +67,4 @@ func covers(a *store.Alert, start time.Time) bool {
 		return false
 	}
 	return a.Active() || !start.After(a.LastBucket)
-}
-
-// lastingChange finds where the readings moved, in a direction that the condition watches, and stayed to the end.
-// It is ready to see one, since a normal stretch that is left out costs little.
-func (c *Condition) lastingChange(readings []store.Reading) (at int, found bool) {
-	const clear = 3.5 // standard errors
-	var all moments
-	for _, r := range readings {
-		all.add(r.Value)
-	}
-	var before moments
-	strongest := clear
-	for i, r := range readings {
-		if i >= leastNormal {
-			after := all.without(before)
-			move := after.mean() - before.mean()
-			// The floor keeps readings that were all equal from making any move look certain.
-			variance := (before.squares() + after.squares() + all.squares()/all.count) / (all.count - 2)
-			strength := math.Abs(move) / math.Sqrt(variance*(1/before.count+1/after.count))
-			if strength > strongest && c.watches(directionOf(move)) {
-				strongest = strength
-				at = i
-			}
-		}
-		before.add(r.Value)
-	}
-	return at, at > 0
-}
-
-func directionOf(move float64) string {
-	if move > 0 {
-		return store.Up
-	}
-	return store.Down
-}
-
-type moments struct{ count, sum, sumOfSquares float64 }
-
-func (m *moments) add(value float64) {
-	m.count++
-	m.sum += value
-	m.sumOfSquares += value * value
-}
-
-func (m moments) without(part moments) moments {
-	return moments{m.count - part.count, m.sum - part.sum, m.sumOfSquares - part.sumOfSquares}
-}
-
-func (m moments) mean() float64 { return m.sum / m.count }
-
-// squares is the sum of the squared differences from the mean.
-func (m moments) squares() float64 { return max(0, m.sumOfSquares-m.sum*m.mean()) }
-
-// adopt hands the active alerts of earlier versions to this one, once it has buckets that can end them.
-// An anomaly's two levels are measured again, since a stricter judge would never return to the old one.
-func (t *conditionTest) adopt(s *series, steps []step, stored []*store.Alert) {
-	if len(steps) == 0 {
-		return
-	}
-	newest := steps[len(steps)-1]
-	for _, a := range stored {
-		if !a.Active() || a.Version == t.Version || newest.start.Before(a.LastBucket) {
-			continue
-		}
-		if t.Anomalous() && newest.result.State == anomaly.Learning {
-			continue
-		}
-		a.Version = t.Version
-		if a.LevelBefore != nil {
-			t.measureLevels(a, slices.Concat(s.learnt, s.readings))
-		}
-	}
-}
-
-func (t *conditionTest) measureLevels(a *store.Alert, readings []store.Reading) {
-	var before, during moments
-	for _, r := range readings {
-		switch {
-		case r.Start.Before(a.FirstBucket):
-			before.add(r.Value)
-		case !r.Start.After(a.LastBucket):
-			during.add(r.Value)
-		}
-	}
-	if before.count < leastNormal {
-		return
-	}
-	after := before.mean() + *a.LevelAfter - *a.LevelBefore
-	if during.count >= leastNormal/2 && directionOf(during.mean()-before.mean()) == a.Direction {
-		after = during.mean()
-	}
-	if measure := t.detection().Measure; measure.Max > measure.Min {
-		after = min(measure.Max, max(measure.Min, after))
-	}
-	a.LevelBefore = new(before.mean())
-	a.LevelAfter = &after
 }

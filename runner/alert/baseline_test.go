@@ -124,6 +124,26 @@ func TestAnIncidentInProgressIsNotLearntAsNormal(t *testing.T) {
 	}
 }
 
+func TestAPastIncidentDoesNotBlindANewVersion(t *testing.T) {
+	t.Parallel()
+	found := share(t, "found", func(s simulated) bool {
+		end := -24 - s.random.IntN(250)
+		past := dropFrom(end-4-s.random.IntN(32), end)
+		return len(s.alerts(t, 3, func(i int) float64 { return past(i) + dropFrom(0, 3)(i) })) > 0
+	})
+	if found < 0.7 {
+		t.Errorf("found %.0f%%", 100*found)
+	}
+}
+
+func TestANightlyDipIsLearntAsASeason(t *testing.T) {
+	t.Parallel()
+	nightly := func(i int) float64 { return dropFrom(2, 8)((i%24+24)%24) / 2 }
+	if paged := share(t, "paged in three days", func(s simulated) bool { return len(s.alerts(t, 72, nightly)) > 0 }); paged > 0.1 {
+		t.Errorf("paged %.0f%%", 100*paged)
+	}
+}
+
 func TestAnAlertOutlivesAStricterVersionAndEndsWhenTheMetricIsBack(t *testing.T) {
 	t.Parallel()
 	// The earlier version scored higher than this one ever will.

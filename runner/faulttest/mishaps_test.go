@@ -171,9 +171,11 @@ func (d *day) regressionAt(hour int) (spell [2]int, found bool) {
 
 // traffic draws the hour's rows. Now and then a regression begins.
 func (d *day) traffic(c conditions) []string {
-	_, recently := d.regressionAt(d.hour - 6)
+	// An agent that was bad for half of the time would be at a new level, and not in an incident.
+	const leastHealthy = 16
+	recently := len(d.regressions) > 0 && d.hour < d.regressions[len(d.regressions)-1][1]+leastHealthy
 	_, bad := d.regressionAt(d.hour)
-	if d.hour > history && !bad && !recently && d.random.IntN(5) == 0 {
+	if d.hour > history && !recently && d.random.IntN(5) == 0 {
 		d.regressions = append(d.regressions, [2]int{d.hour, d.hour + 7 + d.random.IntN(6)})
 		bad = true
 	}

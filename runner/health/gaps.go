@@ -2,6 +2,7 @@ package health
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -76,6 +77,8 @@ type habits struct {
 	// active has the hours of the day at which there has ever been anything, and paused is true after any gap.
 	active [hoursInDay]bool
 	paused bool
+	// recent are the latest outages.
+	recent [][]observation
 	// longestGap is the longest of all, outages too.
 	longestGap time.Duration
 	// These count the outages in a row that have covered a time of the week. One that recurs is a new habit.
@@ -131,20 +134,46 @@ func (h *habits) add(o observation) {
 	h.bySlot[o.slot()] = h.bySlot[o.slot()].with(o.count)
 }
 
+// addGap takes a gap that has ended.
 func (h *habits) addGap(gap []observation) {
-	outage := h.isOutage(gap)
+	const (
+		// A gap in the first day of an agent that always had this many is kept out, until it is seen to recur.
+		plenty = 5
+		// So many outages within two days are how the agent works, in bursts.
+		frequent, twoDays = 3, 48 * time.Hour
+	)
+	outage := h.isOutage(gap) || h.all.seen < hoursInDay && h.all.least >= plenty
 	h.paused = true
 	h.longestGap = max(h.longestGap, lengthOf(gap))
-	var slotCovered [slots]bool
-	for i, o := range gap {
-		switch {
-		case h.recurs(o):
-		case !outage || !h.active[o.start.Hour()]:
+	if !outage {
+		h.addEmpty(gap)
+		return
+	}
+	h.recent = slices.DeleteFunc(h.recent, func(old []observation) bool { return gap[0].start.Sub(old[0].start) >= twoDays })
+	h.recent = append(h.recent, gap)
+	if len(h.recent) < frequent {
+		h.addOutage(gap)
+		return
+	}
+	for _, o := range slices.Concat(h.recent...) {
+		h.add(o)
+	}
+	h.recent = nil
+}
+
+func (h *habits) addEmpty(gap []observation) {
+	for _, o := range gap {
+		if !h.recurs(o) {
 			h.add(o)
-		case i < weekHours:
-			h.outagesByHour[o.weekHour()]++
-			slotCovered[o.slot()] = true
 		}
+	}
+}
+
+func (h *habits) addOutage(gap []observation) {
+	var slotCovered [slots]bool
+	for _, o := range gap[:min(len(gap), weekHours)] {
+		h.outagesByHour[o.weekHour()]++
+		slotCovered[o.slot()] = true
 	}
 	for s, covered := range slotCovered {
 		if covered {
@@ -180,17 +209,13 @@ func lengthOf(gap []observation) time.Duration {
 
 // surprise is the evidence of an outage in an empty bucket that follows some others.
 func (h *habits) surprise(o observation, emptyBefore int) float64 {
-	const (
-		// known is how many buckets it takes to say how often such buckets are empty.
-		known = 12
-		// An agent with more of its buckets empty than this has hours of rest, and may well have days of rest too.
-		rests = 0.1
-	)
+	// known is how many buckets it takes to say how often such buckets are empty.
+	const known = 12
 	alike := h.byDayType[o.dayType()]
 	switch {
 	case h.recurs(o), h.paused && !h.active[o.start.Hour()]:
 		return 0
-	case o.weekend() && alike.seen < known && h.all.empty > rests*h.all.seen:
+	case o.weekend() && alike.seen < known && h.restsAtTimes():
 		return 0
 	case h.all.seen < known:
 		// So few say little, and each empty bucket makes the next more likely.
@@ -201,7 +226,15 @@ func (h *habits) surprise(o observation, emptyBefore int) float64 {
 	}
 	own := h.bySlot[o.slot()]
 	chance := (own.empty + 2*alike.emptyShare()) / (own.seen + 2)
-	return max(-math.Log(chance), busy(own))
+	// An agent that works in bursts may only happen to have been busy at this hour so far.
+	byLuck := alike.emptyShare() * math.Pow(1-alike.emptyShare(), own.seen)
+	return max(-math.Log(chance), min(busy(own), -math.Log(byLuck)))
+}
+
+// restsAtTimes tells whether the agent has hours of rest, and so may well have days of rest too.
+func (h *habits) restsAtTimes() bool {
+	const often = 0.1
+	return h.all.empty > often*h.all.seen || h.paused && slices.Contains(h.active[:], false)
 }
 
 // busy is the surprise at an empty bucket where none has come near it, however few have been seen.

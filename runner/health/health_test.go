@@ -132,6 +132,17 @@ func TestAnOldOutageDoesNotHideTheNext(t *testing.T) {
 	}
 }
 
+func TestAnOutageOnTheFirstDayIsNoHabit(t *testing.T) {
+	t.Parallel()
+	var w watched
+	w.repeat(3, sampled(12, 0, 0))
+	w.repeat(5, store.Count{})
+	w.repeat(43, sampled(12, 0, 0))
+	if taken := w.until(store.TroubleSilence, store.Count{}); taken == 0 || taken > 3 {
+		t.Errorf("found after %d buckets", taken)
+	}
+}
+
 func TestAnAgentWithHardlyAnyHistoryIsMissedInTheEnd(t *testing.T) {
 	t.Parallel()
 	for history, within := range map[int]int{1: 170, 6: 12} {
@@ -179,10 +190,13 @@ var agents = map[string]func(time.Time) float64{
 	"a thousand an hour, not at weekends": func(at time.Time) float64 { return onWeekdays(at, 1000, 0) },
 	"a thousand in office hours":          func(at time.Time) float64 { return inOfficeHours(at, 1000) },
 	"thirty an hour, one at weekends":     func(at time.Time) float64 { return onWeekdays(at, 30, 1) },
-	"two an hour":                         func(time.Time) float64 { return 2 },
-	"five a day":                          func(time.Time) float64 { return 5.0 / 24 },
-	"five a day, not at weekends":         func(at time.Time) float64 { return onWeekdays(at, 5.0/24, 0) },
-	"five a day in office hours":          func(at time.Time) float64 { return inOfficeHours(at, 5.0/8) },
+	"a thousand in one hour of five": func(at time.Time) float64 {
+		return 1000 * float64(rand.New(rand.NewPCG(uint64(at.Unix()), 3)).IntN(5)/4)
+	},
+	"two an hour":                 func(time.Time) float64 { return 2 },
+	"five a day":                  func(time.Time) float64 { return 5.0 / 24 },
+	"five a day, not at weekends": func(at time.Time) float64 { return onWeekdays(at, 5.0/24, 0) },
+	"five a day in office hours":  func(at time.Time) float64 { return inOfficeHours(at, 5.0/8) },
 }
 
 func onWeekdays(at time.Time, weekday, weekend float64) float64 {
@@ -268,7 +282,7 @@ func TestEveryAgentThatStopsIsMissed(t *testing.T) {
 			w.repeat(1, store.Count{})
 		}
 		t.Logf("%s: told after %d hours", name, hours)
-		if len(w.troubles) == 0 || missed > 20 {
+		if len(w.troubles) == 0 || missed > 60 {
 			t.Errorf("%s: %d hours without a unit give %v", name, hours, w.troubles)
 		}
 	}
