@@ -7,7 +7,7 @@ linters:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     misspell:
-      ignore-rules: [atributes] # a test of the advice on a mistyped field
+      ignore-rules: [atributes, modle, suport] # tests of what follows a typo
     # A rule for each row of the table in docs/architecture.md, from the top.
     depguard:
       rules:

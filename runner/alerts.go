@@ -31,7 +31,7 @@ func (x *run) testConditions(ctx context.Context) error {
 			return err
 		}
 		decision, err := alert.Decide(test)
-		defer decision.Expectations.Close() // there is one after an error too
+		defer func() { _ = decision.Expectations.Close() }() // there is one after an error too
 		if err != nil {
 			return err
 		}
@@ -79,28 +79,6 @@ func (x *run) saveDecision(ctx context.Context, decision *alert.Decision, read [
 			return err
 		})
 	})
-}
-
-// describeRetirements says, in a dry run, which open alerts an edit has left with no condition.
-func (x *run) describeRetirements(ctx context.Context) error {
-	if !x.plan.redefined {
-		return nil
-	}
-	active, err := x.store.Alerts(ctx, store.AlertFilter{Monitor: x.monitor.Name, Active: true})
-	test := x.newTest()
-	for _, a := range active {
-		if !test.IsCurrent(&a) {
-			x.report.edit("The alert %s closes as retired, since its condition %s is gone or now tests something else.", a.AlertID, a.Alert)
-		}
-	}
-	return err
-}
-
-// withdrawAlertsFrom ends the active alerts that began in buckets which have been taken back.
-func (x *run) withdrawAlertsFrom(ctx context.Context, from time.Time) error {
-	changes, err := x.resolveActive(ctx, x.store, x.monitor.Monitor, store.ResolvedByRevision, from, x.Now)
-	x.report.Alerts = append(x.report.Alerts, changes...)
-	return err
 }
 
 // resolveActive resolves a monitor's active alerts that began at a time or later.

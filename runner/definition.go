@@ -14,7 +14,7 @@ func (x *run) definitionHash() string {
 	for _, j := range x.monitor.PreparedJudges {
 		for _, name := range j.Models() {
 			if model := x.Project.Settings.Models[name]; model != nil {
-				parts = append(parts, judge.ModelFingerprint(model))
+				parts = append(parts, judge.ModelFingerprint(model), model.BaseURL)
 			}
 		}
 	}

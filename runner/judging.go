@@ -44,7 +44,7 @@ func (b *batch) judgePicks(ctx context.Context, chosen func(*compile.Pick) bool)
 	}
 	job := scoring.Job{
 		Store: b.store, Settings: b.Project.Settings, Monitor: b.monitor.Monitor, Judges: b.judges,
-		RunID: b.RunID, Allowance: b.Allowance, DryRun: b.DryRun, Batch: !b.learning,
+		RunID: b.RunID, Allowance: b.Allowance, DryRun: b.DryRun, Batch: !b.learning, RetryAll: b.plan.mends,
 	}
 	tally, err := b.Scoring.Score(ctx, job, units, func(index int, unit *trace.Unit, verdicts []judge.Verdict) error {
 		mutex.Lock()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -46,24 +47,30 @@ func (x *run) chooseLessons(ctx context.Context, p *plan, position *store.Positi
 	if err != nil {
 		return nil, err
 	}
+	p.resegmented, err = x.hasNewSegments(ctx, p, position)
+	if err != nil {
+		return nil, err
+	}
 	var lessons []lesson
 	for _, evaluator := range m.Evaluators() {
 		l := lesson{Series: store.Series{Evaluator: evaluator, Version: x.Version(m, evaluator)}}
 		wanted := false
+		anew := false
 		for _, a := range m.Alerts {
 			if a.Anomalous() && a.Evaluator == evaluator {
 				wanted = true
+				anew = anew || p.resegmented && a.On != monitors.OnBucket
 				l.valued = l.valued || a.Metric != monitors.MetricPopulation
 			}
 		}
 		evaluated, done := learnt[l.Series]
-		if !wanted || done && (evaluated > 0 || !l.valued) {
+		if !wanted || done && (evaluated > 0 || !l.valued) && !anew {
 			continue
 		}
 		l.until = *cmp.Or(position.FollowedUntil, &p.followedUntil)
 		history := 0
 		for _, c := range published[evaluator] {
-			if c.Version == l.Version {
+			if c.Version == l.Version && !anew {
 				l.until = bucket.Earlier(l.until, c.Start)
 				history += int(min(1, c.Scored))
 			}
@@ -81,6 +88,32 @@ func (x *run) chooseLessons(ctx context.Context, p *plan, position *store.Positi
 		}
 	}
 	return lessons, nil
+}
+
+// While a baseline is yet to be learnt, one of these stands for the tested definition, so that the next run goes on with it.
+const (
+	learningVersions = "learning"
+	learningSegments = "learning segments"
+)
+
+func (p *plan) learningMark() string {
+	if p.resegmented {
+		return learningSegments
+	}
+	return learningVersions
+}
+
+// hasNewSegments tells whether an edit has changed the segments, none of which then has a history.
+func (x *run) hasNewSegments(ctx context.Context, p *plan, position *store.Position) (bool, error) {
+	m := x.monitor
+	if p.first || len(m.Segments) == 0 {
+		return false, nil
+	}
+	if position.TestedDefinition == learningSegments {
+		return true, nil
+	}
+	text, err := x.store.LastDefinition(ctx, m.Name)
+	return text != "" && !reflect.DeepEqual(rememberedMonitor(m.Name, text).Segments, m.Segments), err
 }
 
 // learn samples the past for the plan's lessons, and leaves in the plan those that must wait for a later run.
@@ -133,12 +166,12 @@ func (x *run) learnUntil(ctx context.Context, until time.Time, lessons []lesson)
 			}
 		}
 		learnt = append(learnt, l.Series)
-		if len(past.buckets) > 0 {
+		if past.hasUnits() {
 			x.report.edit("%s learns its baseline from a sample of the buckets since %s, with %s; `learn = false` stops that.",
 				l.Evaluator, past.buckets[0].Start.Format(time.RFC3339), prose.Count(x.report.JudgeCalls-calls, "judge call"))
 		}
 	}
-	if x.DryRun || len(learnt) == 0 || len(past.buckets) == 0 {
+	if x.DryRun || len(learnt) == 0 || !past.hasUnits() {
 		return learnt, judgeErr
 	}
 	err = x.lease.SaveBaseline(ctx, store.Baseline{Series: learnt, Rows: past.rowsOf(learnt), RetestFrom: until, Forgotten: until.Add(-4 * longPast)})

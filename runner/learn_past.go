@@ -82,6 +82,10 @@ func (p *past) scan(ctx context.Context, lessons []lesson) error {
 	})
 }
 
+func (p *past) hasUnits() bool {
+	return slices.ContainsFunc(p.buckets, func(b bucket.Range) bool { return p.population[b] > 0 })
+}
+
 // judge spreads a judge's calls over the buckets that have units.
 func (p *past) judge(ctx context.Context, l lesson) error {
 	x := p.run

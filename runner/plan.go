@@ -22,7 +22,7 @@ const maxRunBuckets = 100_000
 // So are the empty buckets at the end of the results, however old, once they have
 // rows. Two rules keep a mistake from destroying anything: a bucket whose source
 // has lost all its rows keeps its results, and only a backfill replaces scores
-// with those of another version.
+// with those of another version or source.
 type plan struct {
 	// due are the buckets to evaluate, newest first.
 	due []bucket.Range
@@ -32,7 +32,7 @@ type plan struct {
 	closed []store.Bucket
 	known  map[bucket.Range]store.Bucket
 	census map[time.Time]compile.Census
-	// basis identifies how checksums are made, and versions what the evaluators now mean.
+	// basis identifies how checksums are made, and versions what the evaluators now mean and read.
 	basis, versions string
 	// recordedUntil is the end of the newest bucket that has a row.
 	recordedUntil time.Time
@@ -43,9 +43,12 @@ type plan struct {
 	// first is true until a run has taken on a bucket, and noSpans if the agent has none at all.
 	first, noSpans bool
 	redefined      bool
-	renamed        map[store.Series]string
+	// mends is true if the run fills a gap after an edit.
+	mends   bool
+	renamed map[store.Series]string
 	// lessons are the baselines to learn.
-	lessons []lesson
+	lessons     []lesson
+	resegmented bool
 	// unfinished is true if the last run died or failed, so that no step can be taken as done.
 	unfinished bool
 	// begun is true once the run has published anything.
@@ -95,7 +98,7 @@ func (x *run) makePlan(ctx context.Context, position *store.Position) (*plan, er
 	}
 	x.keepOtherVersions(p, published)
 	slices.SortFunc(p.due, func(a, b bucket.Range) int { return bucket.ByStart(b, a) })
-	x.describeNewVersions(p, published)
+	x.describeEdits(p, position, published)
 	p.lessons, err = x.chooseLessons(ctx, p, position, published)
 	return p, err
 }
@@ -106,12 +109,15 @@ func (x *run) newPlan(position *store.Position) *plan {
 		known:        map[bucket.Range]store.Bucket{},
 		kept:         map[bucket.Range][]string{},
 		basis:        x.query.Basis(),
-		versions:     shortHash(x.versions(x.monitor)...),
+		versions:     shortHash(append(x.versions(x.monitor), string(x.owner.Source))...),
 		first:        position.FollowedUntil == nil,
 		redefined:    string(position.TestedDefinition) != x.definitionHash(),
 		renamed:      x.renamedVersions(position),
 		unfinished:   position.RunID != "" || position.UnfinishedRuns > 0 || slices.ContainsFunc(x.troubles, stopsRuns),
 		untestedFrom: *cmp.Or(position.UntestedFrom, &time.Time{}),
+	}
+	if x.Project.Broken[m.Name] != nil { // a server is running its last good version, and must say so
+		p.unfinished = true
 	}
 	// Clocks differ a little, so it takes more than a bucket to show that one was wrong.
 	present := finishedUntil(m, bucket.Later(x.Now, x.report.StartedAt))

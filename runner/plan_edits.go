@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -77,7 +78,8 @@ func (x *run) fillGaps(p *plan, gaps map[bucket.Range][]string, published map[st
 			}
 		}
 	}
-	if len(mendable) > 0 {
+	p.mends = len(mendable) > 0
+	if p.mends {
 		x.report.edit("It fills in %s that had no scores.", prose.Count(len(mendable), "bucket"))
 	}
 	for _, b := range p.due {
@@ -100,7 +102,7 @@ func (x *run) mayMeetOtherVersions(p *plan) bool {
 	})
 }
 
-// keepOtherVersions leaves alone each evaluator that has scores of another version in a due bucket.
+// keepOtherVersions leaves alone each evaluator that has scores of another version, or from another source, in a due bucket.
 // A bucket in which that is every evaluator is not due.
 func (x *run) keepOtherVersions(p *plan, published map[string][]store.Count) {
 	if x.backfills() {
@@ -112,7 +114,8 @@ func (x *run) keepOtherVersions(p *plan, published map[string][]store.Count) {
 		// The buckets of another size or zone may overlap today's in part.
 		scored := map[bucket.Range]bool{}
 		for _, c := range published[evaluator] {
-			if c.Scored == 0 || c.Version == version {
+			source := cmp.Or(p.known[c.Range()].Source, x.owner.Source)
+			if c.Scored == 0 || c.Version == version && source == x.owner.Source {
 				continue
 			}
 			for _, b := range x.monitor.Calendar.Between(x.monitor.Calendar.At(c.Start).Start, c.End) {
@@ -134,16 +137,21 @@ func (x *run) keepOtherVersions(p *plan, published map[string][]store.Count) {
 	})
 }
 
-// describeNewVersions says which evaluators an edit has given a new meaning.
-func (x *run) describeNewVersions(p *plan, published map[string][]store.Count) {
+// describeEdits says what an edit has given a new meaning.
+func (x *run) describeEdits(p *plan, position *store.Position, published map[string][]store.Count) {
 	if !p.redefined {
 		return
+	}
+	if position.Source != "" && position.Source != x.owner.Source && position.Agent == x.owner.Agent && !x.backfills() {
+		x.report.edit("The agent %s has another source. It applies to new buckets; published scores and open alerts stay.", x.monitor.Agent)
 	}
 	for _, evaluator := range x.monitor.Evaluators() {
 		counts := published[evaluator]
 		version := x.Version(x.monitor, evaluator)
 		switch {
 		case len(counts) == 0 || counts[len(counts)-1].Version == version:
+		case slices.ContainsFunc(counts, func(c store.Count) bool { return c.Version == version }):
+			x.report.edit("%s is back at its earlier version %s.", evaluator, version)
 		case x.backfills():
 			x.report.edit("%s has a new version, %s, which replaces its results in the buckets of this backfill.", evaluator, version)
 		default:

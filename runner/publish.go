@@ -63,6 +63,7 @@ func (b *batch) markPublished(results *bucketResults, state string) store.Bucket
 	r := results.Range
 	census := b.plan.census[r.Start]
 	mark := store.Bucket{Monitor: b.monitor.Name, Start: r.Start, End: r.End, State: state, SourceRows: census.SourceRows, PublishedAt: &b.Now}
+	mark.Source = b.owner.Source
 	if state == store.BucketChecked {
 		mark.Judged = b.plan.known[r].Judged
 	} else if results.retry || len(b.neverFound()) > 0 {

@@ -86,8 +86,6 @@ const (
 	closingTime = 10 * time.Second
 	// backfillTimeout is the least that a backfill is given.
 	backfillTimeout = 24 * time.Hour
-	// stillLearning stands for the tested definition while a baseline is yet to be learnt, so that the next run goes on with it.
-	stillLearning = "learning"
 )
 
 // Run runs a monitor and records the run. The report is never nil. The error is
@@ -178,7 +176,8 @@ func (x *run) work(ctx context.Context) error {
 	if testErr == nil {
 		x.tested = x.definitionHash()
 		if len(x.plan.lessons) > 0 {
-			x.tested = stillLearning
+			x.tested = x.plan.learningMark()
+			x.report.Learning = nil // the advice to backfill would cost more than the learning that is under way
 		}
 		testErr = cmp.Or(x.gatherEvidence(ctx), x.prune(ctx))
 	}
@@ -189,30 +188,6 @@ func (x *run) work(ctx context.Context) error {
 		return cmp.Or(testErr, evaluateErr)
 	}
 	return cmp.Or(evaluateErr, testErr)
-}
-
-// rehearse is the pipeline for a dry run.
-func (x *run) rehearse(ctx context.Context) error {
-	if err := x.evaluateBatches(ctx); err != nil {
-		return err
-	}
-	if err := x.learn(ctx, true); err != nil {
-		return err
-	}
-	return x.describeRetirements(ctx)
-}
-
-// rewind takes back the buckets that a run with its clock ahead published before their time.
-func (x *run) rewind(ctx context.Context) error {
-	to := x.plan.rewindTo
-	if to.IsZero() {
-		return nil
-	}
-	x.report.note("an earlier run's clock was ahead, so the buckets from %s on will be done again", to.Format(time.RFC3339))
-	if err := x.lease.Rewind(ctx, to); err != nil {
-		return err
-	}
-	return x.withdrawAlertsFrom(ctx, to)
 }
 
 // record writes the monitor's troubles, gives up the lease, and writes the run's row.

@@ -52,8 +52,8 @@ func (r *Runner) FindLateRows(ctx context.Context, statuses []MonitorStatus, now
 	late := map[string]*LateRows{}
 	for key, group := range alike {
 		if failure := r.countLateRows(ctx, group, settled, late); failure != nil {
-			if ctx.Err() != nil {
-				failure = fmt.Errorf("its source did not answer within %s", latePatience)
+			if ctx.Err() != nil { // no time is left for the other agents
+				return late, errors.Join(err, fmt.Errorf("agent %s: its source did not answer within %s", key[0], latePatience))
 			}
 			err = errors.Join(err, fmt.Errorf("agent %s: %w", key[0], failure))
 		}

@@ -56,6 +56,13 @@ func (x *run) gatherEvidence(ctx context.Context) error {
 			e.Waiting = append(e.Waiting, store.Count{Start: b.Start, End: b.End, SourceRows: rows, Population: rows})
 		}
 	}
+	// A first run ends at the agent's newest spans. For a monitor that is meant to keep up, the time since is evidence too.
+	if x.plan.first && !x.backfills() && !x.monitor.Schedule.Manual() && !x.plan.followedUntil.IsZero() {
+		until := bucket.Earlier(x.plan.followedUntil.Add(health.History), finishedUntil(x.monitor.Monitor, x.Now))
+		for _, b := range x.monitor.Calendar.Between(x.plan.followedUntil, until) {
+			e.Waiting = append(e.Waiting, store.Count{Start: b.Start, End: b.End})
+		}
+	}
 	if wanted := e.WantedPast(); wanted.Length() > 0 {
 		buckets := x.monitor.Calendar.Between(wanted.Start, wanted.End)
 		census, err := takeCensus(ctx, x.store, x.query, buckets, nil)
@@ -166,19 +173,22 @@ func (x *run) setTroubles(ctx context.Context, update func(before []store.Troubl
 
 // updateTroubles replaces a monitor's troubles, and queues the messages, in one transaction.
 func (r *Runner) updateTroubles(ctx context.Context, s *store.Store, m *monitors.Monitor, change notify.TroubleChange, update func([]store.Trouble) []store.Trouble) ([]store.Trouble, error) {
+	present := r.monitorNames()
 	err := s.Exclusively(ctx, func(tx *store.Store) error {
 		all, err := tx.Troubles(ctx, "")
 		if err != nil {
 			return err
 		}
 		change.Before = slices.DeleteFunc(slices.Clone(all), func(t store.Trouble) bool { return t.Monitor != m.Name })
-		change.Others = slices.DeleteFunc(all, func(t store.Trouble) bool { return t.Monitor == m.Name })
+		change.Others = slices.DeleteFunc(all, func(t store.Trouble) bool { return t.Monitor == m.Name || !slices.Contains(present, t.Monitor) })
+		change.Current = slices.DeleteFunc(slices.Clone(change.Others), func(t store.Trouble) bool { return !r.soonSeenAgain(t, change.Now) })
 		change.After = update(change.Before)
 		for i := range change.After {
 			t := &change.After[i]
 			t.Reason = r.Project.Mask(t.Reason)
 			t.NextStep = r.Project.Mask(t.NextStep)
 			t.Told = tellsFailures(m)
+			t.SeenAt = change.Now
 		}
 		if err := tx.ReplaceTroubles(ctx, m.Name, change.After); err != nil {
 			return err
@@ -186,6 +196,17 @@ func (r *Runner) updateTroubles(ctx context.Context, s *store.Store, m *monitors
 		return notify.QueueTroubles(ctx, tx, Origin(r.Project, m), change)
 	})
 	return change.After, err
+}
+
+// soonSeenAgain tells whether a trouble was found lately, by a monitor that will soon look again. Only such
+// a one is waited for before the end of its cause is told; any other tells anew if it still has the trouble.
+func (r *Runner) soonSeenAgain(t store.Trouble, now time.Time) bool {
+	const soon = 2 * time.Hour
+	m, err := r.Project.Monitor(t.Monitor)
+	if err != nil || m.Calendar.Daily || now.Sub(t.SeenAt).Abs() > soon {
+		return false
+	}
+	return m.Schedule.Manual() || m.Schedule.Next(t.SeenAt).Sub(now) <= soon
 }
 
 func tellsFailures(m *monitors.Monitor) bool { return m.NotifyFailures && len(m.Notify) > 0 }

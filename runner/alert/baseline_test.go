@@ -68,7 +68,7 @@ func (s simulated) alerts(t *testing.T, hours int, drop func(i int) float64, sto
 		h.Readings["*"] = append(h.Readings["*"], s.reading(i, s.sample, drop(i)))
 	}
 	d, err := Decide(Test{Monitor: w.monitor, Conditions: w.conditions, Histories: []*store.History{h}, Stored: stored, From: hour(0), Now: hour(hours).Add(time.Minute)})
-	defer d.Expectations.Close()
+	defer func() { _ = d.Expectations.Close() }()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -82,13 +82,13 @@ type audit struct {
 func newAudit(t *testing.T, backend warehousetest.Backend) *audit {
 	a := &audit{site: newSite(t, backend), model: judgetest.New(t), mail: notifytest.StartMail(t, nil, false)}
 	a.bucket = time.Now().UTC().Truncate(time.Hour).Add(-2 * time.Hour)
-	settings := a.model.Settings("default") + a.mail.TOML("email", "ana@example.com")
+	settings := []string{a.model.Settings("default"), a.mail.TOML("email", "ana@example.com")}
 	for _, name := range []string{"slack", "teams", "pagerduty", "webhook"} {
 		service := notifytest.Start(t, name)
 		a.services = append(a.services, service)
-		settings += service.TOML(name)
+		settings = append(settings, service.TOML(name))
 	}
-	a.write("assay.toml", settings+"[audiences]\nall = ['slack', 'teams', 'pagerduty', 'webhook', 'email']\n")
+	a.write("assay.toml", strings.Join(settings, "")+"[audiences]\nall = ['slack', 'teams', 'pagerduty', 'webhook', 'email']\n")
 	a.write("monitors/m.toml", privateMonitor)
 	for name, tables := range failingMonitors {
 		a.write("monitors/"+name+".toml", "agent = 'a'\nnotify = ['all']\nnotify_failures = true\nredact = ['email', 'card', { pattern = 'ACCT-\\w+' }]\n"+tables)

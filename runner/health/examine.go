@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -30,7 +29,7 @@ type Evidence struct {
 	Earlier []store.Trouble
 	// Evaluators is nil if the run could not read the counts. What they last showed then stands.
 	Evaluators []Evaluator
-	// Waiting has the buckets with rows that are left for a later run. Until then, every row is taken for a unit.
+	// Waiting has the buckets that are left for a later run. Until then, every row is taken for a unit.
 	Waiting []store.Count
 	// Past has the source's rows in each bucket of WantedPast.
 	Past []store.Count
@@ -80,6 +79,7 @@ func Examine(e Evidence) []store.Trouble {
 		if earlier := e.earlier(found[i].Kind, found[i].Evaluator); earlier != nil {
 			found[i].Cause = earlier.Cause
 			found[i].Since = earlier.Since
+			found[i].Usual = earlier.Usual
 		}
 	}
 	return found
@@ -94,7 +94,9 @@ func (e Evidence) troublesInCounts() []store.Trouble {
 	}
 	add(e.silence())
 	for _, evaluator := range e.Evaluators {
-		add(cmp.Or(e.errors(evaluator), e.unscored(evaluator), e.behind(evaluator)))
+		add(e.errors(evaluator))
+		add(e.unscored(evaluator))
+		add(e.behind(evaluator))
 	}
 	return found
 }
@@ -115,14 +117,26 @@ func (e Evidence) earlierOf(kinds ...string) []store.Trouble {
 	return slices.DeleteFunc(slices.Clone(e.Earlier), func(t store.Trouble) bool { return !slices.Contains(kinds, t.Kind) })
 }
 
-// earlier finds a trouble that the monitor already had, or returns nil. One that was migrated names no evaluator.
+// earlier finds a trouble that the monitor already had, or returns nil.
 func (e Evidence) earlier(kind, evaluator string) *store.Trouble {
 	for i, t := range e.Earlier {
-		if t.Kind == kind && (t.Evaluator == evaluator || t.Evaluator == "") {
+		if t.Kind == kind && (t.Evaluator == evaluator || e.inherits(evaluator, t)) {
 			return &e.Earlier[i]
 		}
 	}
 	return nil
+}
+
+// inherits tells whether an evaluator may be the one that had a trouble, under another name. One that was migrated names none.
+func (e Evidence) inherits(name string, t store.Trouble) bool {
+	named := func(name string) int {
+		return slices.IndexFunc(e.Evaluators, func(evaluator Evaluator) bool { return evaluator.Name == name })
+	}
+	if t.Evaluator == "" || named(name) < 0 || named(t.Evaluator) >= 0 {
+		return t.Evaluator == ""
+	}
+	counts := e.Evaluators[named(name)].Counts
+	return len(counts) == 0 || counts[0].Start.After(t.Since)
 }
 
 func (e Evidence) cause(parts ...string) string { return cause(e.Project, parts...) }

@@ -28,13 +28,15 @@ type watched struct {
 	started int
 	next    time.Time
 	daily   bool
+	name    string
+	edits   int
 }
 
 func (w *watched) publish(c store.Count) {
 	if w.next.IsZero() {
 		w.next = monday
 	}
-	c.Version = "v"
+	c.Version = strconv.Itoa(w.edits)
 	c.Start = w.next
 	c.End = bucket.Calendar{Daily: w.daily, Zone: time.UTC}.At(c.Start).End
 	w.next = c.End
@@ -45,7 +47,7 @@ func (w *watched) publish(c store.Count) {
 func (w *watched) examine() {
 	evidence := Evidence{
 		Monitor: "m", Agent: "a", Calendar: bucket.Calendar{Daily: w.daily, Zone: time.UTC}, Earlier: w.troubles, Since: w.next,
-		Evaluators: []Evaluator{{Name: "j", Version: "v", Models: []string{"default"}, Counts: w.counts}},
+		Evaluators: []Evaluator{{Name: "j" + w.name, Version: strconv.Itoa(w.edits), Models: []string{"default"}, Counts: w.counts}},
 	}
 	wanted := evidence.WantedPast()
 	for _, c := range w.source {
@@ -60,6 +62,11 @@ func (w *watched) examine() {
 		}
 	}
 	w.troubles = found
+}
+
+func (w *watched) rename() {
+	w.name += "2"
+	w.counts = nil
 }
 
 // repeat publishes and examines the same bucket several times.
@@ -175,7 +182,7 @@ func TestJudgesAreWeighedEachAlone(t *testing.T) {
 	w.repeat(24, sampled(80, 0, 20))
 	evidence := Evidence{Calendar: bucket.Calendar{Zone: time.UTC}}
 	for _, name := range []string{"a", "b", "c"} {
-		evidence.Evaluators = append(evidence.Evaluators, Evaluator{Name: name, Version: "v", Models: []string{"m"}, Counts: w.counts})
+		evidence.Evaluators = append(evidence.Evaluators, Evaluator{Name: name, Version: "0", Models: []string{"m"}, Counts: w.counts})
 	}
 	if three := Examine(evidence); len(three) != 3*len(w.troubles) {
 		t.Errorf("one judge has %v, and three have %v", w.troubles, three)
@@ -346,6 +353,61 @@ func TestHealthBetweenRuns(t *testing.T) {
 	} {
 		if got := Of(c.Facts); got.State != c.want || !strings.Contains(got.Reason, c.reason) {
 			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestATroubleOutlastsTimeEditsAndWorseTrouble(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		before, after store.Count
+		buckets       int
+		change        func(*watched)
+	}{
+		"six weeks":     {sampled(80, 0, 20), sampled(80, 0, 20), 1000, func(*watched) {}},
+		"a new version": {sampled(10, 90, 0), sampled(10, 90, 0), 30, func(w *watched) { w.edits++ }},
+		"a rename":      {sampled(80, 0, 20), sampled(80, 0, 20), 30, (*watched).rename},
+		"errors on top": {sampled(50, 50, 0), sampled(0, 50, 50), 30, func(*watched) {}},
+	} {
+		var w watched
+		w.repeat(48, sampled(100, 0, 0))
+		w.repeat(3, c.before)
+		kind := w.troubles[0].Kind
+		c.change(&w)
+		w.examine()
+		for range c.buckets / 10 {
+			if !slices.ContainsFunc(w.troubles, func(t store.Trouble) bool { return t.Kind == kind }) {
+				t.Fatalf("%s ended the trouble %s", name, kind)
+			}
+			for range 10 {
+				w.publish(c.after)
+			}
+			w.examine()
+		}
+		w.repeat(1, sampled(100, 0, 0))
+		if len(w.troubles) > 0 {
+			t.Errorf("%s: after the recovery: %+v", name, w.troubles)
+		}
+	}
+}
+
+func TestAnyHistoryHasAHealthThatAgreesWithItself(t *testing.T) {
+	t.Parallel()
+	kinds := []store.Count{{}, {SourceRows: 3}, sampled(1, 0, 0), sampled(50, 2, 1), sampled(0, 30, 0), sampled(0, 0, 1), sampled(5, 5, 5)}
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 5))
+		w := watched{daily: seed%5 == 0}
+		for range 6 {
+			c := kinds[random.IntN(len(kinds))]
+			for range 1 << random.IntN(10) {
+				w.publish(c)
+			}
+			w.examine()
+			started, troubles := w.started, len(w.troubles)
+			w.examine()
+			if w.started != started || len(w.troubles) != troubles {
+				t.Fatalf("seed %d: with no new bucket, %d troubles became %+v", seed, troubles, w.troubles)
+			}
 		}
 	}
 }

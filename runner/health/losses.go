@@ -18,6 +18,8 @@ const (
 	errorJump, notApplicableJump = 0.1, 0.25
 	// tolerableErrors is the share past which errors are trouble even if they have always been so many.
 	tolerableErrors = 0.25
+	// bearableErrors is the most that a trouble can end at, which is well short of that.
+	bearableErrors = 0.2
 )
 
 // loss counts the units of some buckets that got no score for one reason, among those that could have.
@@ -64,30 +66,46 @@ func (ls losses) usual() float64 {
 	return shares[len(shares)*85/100]
 }
 
-// jump finds the newest buckets that lost clearly more than was usual before them. A jump that is
-// known, since earlier, goes on until the latest units are more than halfway back.
-func (ls losses) jump(size float64, earlier *store.Trouble) (recent loss, usual float64, found bool) {
-	limit := func(share float64) float64 { return usual + share*(1-usual) }
-	if earlier != nil {
-		first, _ := slices.BinarySearchFunc(ls, earlier.Since, func(l loss, since time.Time) int { return l.since.Compare(since) })
-		if first > 0 && first < len(ls) {
-			usual = ls[:first].usual()
-			recent = ls[first:].latest(enough).total()
-			return recent, usual, recent.share() > limit(size/2)
-		}
-	}
+// jump finds the newest buckets that lost clearly more than was usual before them: a further share of the rest.
+func (ls losses) jump(size float64) (recent loss, found bool) {
 	for length := 1; length < len(ls); length += (length + 1) / 2 {
 		before, after := ls[:len(ls)-length], ls[len(ls)-length:]
 		if before.total().tried < enough {
 			break
 		}
-		usual = before.usual()
-		goesOn := after.latest(enough/2).total().share() > limit(size)
-		if goesOn && after.total().surelyOver(limit(size)) {
-			return after.total(), usual, true
+		limit := further(before.usual(), size)
+		if after.latest(enough/2).total().share() > limit && after.total().surelyOver(limit) {
+			return after.total(), true
 		}
 	}
-	return loss{}, 0, false
+	return loss{}, false
+}
+
+func further(usual, size float64) float64 { return usual + size*(1-usual) }
+
+// goesOn tells whether a known trouble is less than halfway back from a jump. It
+// is measured against what was usual when it began, however long ago and whatever has been edited since.
+func (ls losses) goesOn(earlier *store.Trouble, size float64) (recent loss, still bool) {
+	if earlier == nil {
+		return loss{}, false
+	}
+	first := max(0, min(ls.find(earlier.Since), len(ls)-1))
+	recent = ls[first:].latest(enough).total()
+	return recent, recent.tried == 0 || recent.share() == 1 || recent.share() > further(earlier.Usual, size/2)
+}
+
+// usualBefore is the usual share of the buckets before a time, or otherwise if they are too few.
+func (ls losses) usualBefore(since time.Time, otherwise float64) float64 {
+	before := ls[:ls.find(since)]
+	if before.total().tried < enough {
+		return otherwise
+	}
+	return before.usual()
+}
+
+func (ls losses) find(since time.Time) int {
+	i, _ := slices.BinarySearchFunc(ls, since, func(l loss, since time.Time) int { return l.since.Compare(since) })
+	return i
 }
 
 // errors finds an evaluator that fails on too many units, as when a model refuses them or answers with no verdict.
@@ -98,34 +116,43 @@ func (e Evidence) errors(evaluator Evaluator) *store.Trouble {
 			ls = append(ls, loss{c.Start, c.Errors, c.Scored + c.Errors})
 		}
 	}
-	if len(ls) == 0 {
-		return nil
-	}
 	t := &store.Trouble{Kind: store.TroubleJudge, Evaluator: evaluator.Name, Cause: e.cause(evaluator.Models...)}
 	if len(evaluator.Models) == 0 {
 		t.Kind = store.TroubleCheck
 		t.Cause = e.cause(e.Monitor)
 	}
 	earlier := e.earlier(t.Kind, evaluator.Name)
-
-	recent := ls.latest(enough / 2).total()
-	mostlyErrors := recent.lost > 2 && recent.share() > 0.5
-	neverScored := ls.total().share() == 1
-	tooMany := recent.surelyOver(tolerableErrors) || earlier != nil && recent.share() > tolerableErrors
-	if !mostlyErrors && !neverScored && !tooMany {
-		var jumped bool
-		recent, _, jumped = ls.jump(errorJump, earlier)
-		if !jumped {
-			return nil
-		}
+	recent, found := ls.goesOn(earlier, errorJump)
+	if found && recent.tried == 0 {
+		return unchanged(earlier, evaluator)
+	}
+	if !found {
+		recent = ls.latest(enough / 2).total()
+		mostlyErrors := recent.lost > 2 && recent.share() > 0.5
+		neverScored := recent.tried > 0 && ls.total().share() == 1
+		found = mostlyErrors || neverScored || recent.surelyOver(tolerableErrors)
+	}
+	if !found && earlier == nil {
+		recent, found = ls.jump(errorJump)
+	}
+	if !found {
+		return nil
 	}
 	t.Since = recent.since
+	t.Usual = min(bearableErrors, ls.usualBefore(t.Since, bearableErrors))
 	t.Reason = fmt.Sprintf("The %s %s failed on %d of the latest %d units, which have no score.", t.Kind, evaluator.Name, recent.lost, recent.tried)
 	if evaluator.Error != "" {
 		t.Reason += " For example: " + sentence(evaluator.Error)
 	}
 	t.NextStep = "The rows of scores with the status error give the reasons; `assay preview` tries it on a few units."
 	return t
+}
+
+// unchanged is an earlier trouble on which there is no news.
+func unchanged(earlier *store.Trouble, evaluator Evaluator) *store.Trouble {
+	t := *earlier
+	t.Evaluator = evaluator.Name
+	return &t
 }
 
 // unscored finds an evaluator that too many units are not applicable to, as when a field has vanished.
@@ -145,30 +172,36 @@ func (e Evidence) unscored(evaluator Evaluator) *store.Trouble {
 			ofVersion = 0
 		}
 	}
-	if len(ls) == 0 {
-		return nil
+	earlier := e.earlier(store.TroubleUnscored, evaluator.Name)
+	recent, found := ls.goesOn(earlier, notApplicableJump)
+	if found && recent.tried == 0 {
+		return unchanged(earlier, evaluator)
 	}
-	t := &store.Trouble{Kind: store.TroubleUnscored, Evaluator: evaluator.Name, Cause: e.cause(e.Agent)}
-	t.NextStep = "See whether the agent's calls fail or its traces have changed; `assay doctor` shows which fields they have."
-	if evaluator.Missing != "" {
-		t.NextStep = "See whether the agent's calls fail or its traces have changed, and check " + evaluator.Missing + "."
-	}
-	earlier := e.earlier(t.Kind, evaluator.Name)
-
 	gap, outage := endingGap(nil, applicable)
 	none := ls[len(ls)-len(gap):].total()
-	neverApplied := len(gap) == len(ls) && (none.tried >= enough || evaluator.Missing != "")
-	// An edit may well change what an evaluator applies to, so a jump is looked for within a version.
-	recent, usual, jumped := ls[len(ls)-ofVersion:].jump(notApplicableJump, earlier)
-	switch {
-	case outage, neverApplied, len(gap) > 0 && earlier != nil:
-		t.Since = none.since
-		t.Reason = fmt.Sprintf("%s has scored nothing since %s: it did not apply to any of %d units.", evaluator.subject(), showTime(none.since), none.tried)
-	case jumped:
-		t.Since = recent.since
-		t.Reason = fmt.Sprintf("%s did not apply to %d of the latest %d units; before, that was seldom over %.0f%%.", evaluator.subject(), recent.lost, recent.tried, 100*usual)
-	default:
+	neverApplied := len(gap) > 0 && len(gap) == len(ls) && (none.tried >= enough || evaluator.Missing != "")
+	if outage || neverApplied || found && recent.share() == 1 {
+		recent = none
+		found = true
+	}
+	if !found && earlier == nil {
+		// An edit may well change what an evaluator applies to, so a jump is looked for within a version.
+		recent, found = ls[len(ls)-ofVersion:].jump(notApplicableJump)
+	}
+	if !found {
 		return nil
+	}
+
+	t := &store.Trouble{Kind: store.TroubleUnscored, Evaluator: evaluator.Name, Since: recent.since, Usual: ls.usualBefore(recent.since, 1)}
+	t.Reason = fmt.Sprintf("%s did not apply to %d of the latest %d units, far more than before.", evaluator.subject(), recent.lost, recent.tried)
+	if recent.share() == 1 {
+		t.Reason = fmt.Sprintf("%s has scored nothing since %s: it did not apply to any of %d units.", evaluator.subject(), showTime(recent.since), recent.tried)
+	}
+	t.Cause = e.cause(e.Monitor, evaluator.Name)
+	t.NextStep = "See whether the agent's traffic has changed. If such units are to be expected, filter them out."
+	if evaluator.Missing != "" {
+		t.Cause = e.cause(e.Agent, evaluator.Missing)
+		t.NextStep = "See whether the agent's calls fail or its traces have changed, and check " + evaluator.Missing + "."
 	}
 	return t
 }

@@ -76,7 +76,7 @@ func (e Evidence) WantedPast() bucket.Range {
 	series := e.observe(counts, population)
 	first := slices.IndexFunc(series, func(o observation) bool { return o.count > 0 })
 	gap, outage := endingGap(nil, series)
-	if !outage || gap[0].start.Sub(series[first].start) > week {
+	if first < 0 || !outage || gap[0].start.Sub(series[first].start) > week {
 		return bucket.Range{}
 	}
 	return bucket.Range{Start: counts[first].Start.Add(-week), End: counts[first].Start}

@@ -40,8 +40,8 @@ func topicOf(t store.Trouble) string { return failureTopic + t.Kind + ":" + t.Ca
 // TroubleChange is a monitor's troubles before and after a run.
 type TroubleChange struct {
 	Before, After []store.Trouble
-	// Others are the troubles of all other monitors.
-	Others []store.Trouble
+	// Others are the troubles of the project's other monitors, and Current those of them that are sure to be up to date.
+	Others, Current []store.Trouble
 	// Ending, if set, says why troubles end without being over.
 	Ending string
 	// ID differs for each change, and Now is its time.
@@ -50,7 +50,7 @@ type TroubleChange struct {
 }
 
 // QueueTroubles tells the monitor's channels of each cause that they have not heard of, and
-// tells the end of each cause that no monitor has any more. Call it in Exclusively.
+// tells the end of each cause that no monitor is known to have any more. Call it in Exclusively.
 func QueueTroubles(ctx context.Context, tx *store.Store, o Origin, change TroubleChange) error {
 	var topics []string
 	for _, t := range slices.Concat(change.Before, change.After) {
@@ -118,13 +118,20 @@ func (d *troubleDraft) start(ctx context.Context, t store.Trouble) {
 
 func (d *troubleDraft) end(t store.Trouble) {
 	topic := topicOf(t)
-	stillTold := func(other store.Trouble) bool { return other.Told && topicOf(other) == topic }
-	if slices.ContainsFunc(d.change.After, stillTold) || slices.ContainsFunc(d.change.Others, stillTold) {
-		return
-	}
 	ending := d.change.Ending
-	if slices.ContainsFunc(d.change.After, func(other store.Trouble) bool { return topicOf(other) == topic }) {
+	switch {
+	case slices.ContainsFunc(d.change.After, func(other store.Trouble) bool { return topicOf(other) == topic }):
 		ending = "Closed, because the monitor no longer reports failures."
+	case ending == "" && t.Evaluator != "" && !slices.Contains(d.Monitor.Evaluators(), t.Evaluator):
+		ending = fmt.Sprintf("Closed, because the monitor no longer has the evaluator %s.", t.Evaluator)
+	}
+	// A recovery shows that the cause is over, whatever others last saw. Any other end shows nothing.
+	others := d.change.Current
+	if ending != "" {
+		others = d.change.Others
+	}
+	if slices.ContainsFunc(slices.Concat(d.change.After, others), func(other store.Trouble) bool { return other.Told && topicOf(other) == topic }) {
+		return
 	}
 	for _, channel := range d.told(topic) {
 		// The end is about the same monitor as the start, whichever was the last to have the trouble.

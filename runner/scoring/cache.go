@@ -74,7 +74,7 @@ func (a *asker) answer(m *model, q *judge.Question, key string) (judge.Reply, ju
 			batched = true
 		}
 	}
-	if a.RunID != "" && (len(failedIn) >= mostTries || slices.Contains(failedIn, store.Text(a.RunID))) {
+	if a.RunID != "" && (len(failedIn) >= mostTries && !a.RetryAll || slices.Contains(failedIn, store.Text(a.RunID))) {
 		answer := answerIn(*failed, true)
 		answer.Retry = len(failedIn) < mostTries
 		return judge.Reply{}, answer, nil

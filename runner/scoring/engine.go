@@ -50,6 +50,8 @@ type Job struct {
 	DryRun bool
 	// Fresh neither reads the log nor adds to what later jobs reuse.
 	Fresh bool
+	// RetryAll gives one more try to the cases that earlier runs gave up on.
+	RetryAll bool
 	// Batch lets models with batch = true leave units for a later job.
 	Batch bool
 }

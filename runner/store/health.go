@@ -36,6 +36,10 @@ type Trouble struct {
 	NextStep string    `db:"next_step" json:"next_step"`
 	// Told is true if the monitor's channels hear of it.
 	Told bool `db:"told" json:"-"`
+	// SeenAt is the time that the last run to find it went by.
+	SeenAt time.Time `db:"seen_at" json:"-"`
+	// Usual is the share of units that were lost before it, which an evaluator must come back to.
+	Usual float64 `db:"usual" json:"-"`
 }
 
 // Troubles lists those of a monitor, or with "" of all monitors.

@@ -25,6 +25,8 @@ type Bucket struct {
 	SourceRows int64     `db:"source_rows"`
 	Checksum   Text      `db:"checksum"`
 	Basis      Text      `db:"basis"`
+	// Source is that of the Owner which published it, or empty if that is not known.
+	Source Text `db:"source"`
 	// Versions is a hash of the evaluators' versions. It is empty if some rows may be of others.
 	Versions Text `db:"versions"`
 	// PublishedAt is the time that the run went by which last published it.
@@ -77,15 +79,16 @@ type PositionQuery struct {
 func (s *Store) Position(ctx context.Context, query PositionQuery) (*Position, error) {
 	type row struct {
 		Position
-		Start       *time.Time `db:"bucket_start"`
-		End         *time.Time `db:"bucket_end"`
-		State       Text       `db:"state"`
-		SourceRows  int64      `db:"source_rows"`
-		Checksum    Text       `db:"checksum"`
-		Basis       Text       `db:"basis"`
-		Versions    Text       `db:"versions"`
-		PublishedAt *time.Time `db:"published_at"`
-		Judged      int        `db:"judged"`
+		Start        *time.Time `db:"bucket_start"`
+		End          *time.Time `db:"bucket_end"`
+		State        Text       `db:"state"`
+		SourceRows   int64      `db:"source_rows"`
+		Checksum     Text       `db:"checksum"`
+		Basis        Text       `db:"basis"`
+		BucketSource Text       `db:"bucket_source"`
+		Versions     Text       `db:"versions"`
+		PublishedAt  *time.Time `db:"published_at"`
+		Judged       int        `db:"judged"`
 	}
 	query.Since = query.Since.Add(-LongestBucket)
 	rows, err := selectAll[row](ctx, s, "position", struct {
@@ -102,7 +105,7 @@ func (s *Store) Position(ctx context.Context, query PositionQuery) (*Position, e
 		}
 		position.Buckets = append(position.Buckets, Bucket{
 			Monitor: query.Monitor, Start: *r.Start, End: *r.End, State: string(r.State), SourceRows: r.SourceRows,
-			Checksum: r.Checksum, Basis: r.Basis, Versions: r.Versions, PublishedAt: r.PublishedAt, Judged: r.Judged,
+			Checksum: r.Checksum, Basis: r.Basis, Source: r.BucketSource, Versions: r.Versions, PublishedAt: r.PublishedAt, Judged: r.Judged,
 		})
 	}
 	return &position, nil

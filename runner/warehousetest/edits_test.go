@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/monitors/trace"
 	"github.com/assay/assay/runner"
@@ -321,4 +322,58 @@ func TestVersionsOfFormat8AreCarriedOver(t *testing.T) {
 		}
 		f.expect("select version from @.scores union select version from @.metrics union select version from @.alerts", f.Version(m, "rated"))
 	})
+}
+
+func TestAnotherTableReplacesNoScore(t *testing.T) {
+	eachFixture(t, func(t *testing.T, f *fixture) {
+		text := "agent = 'bot'" + rateJudge + lowAlert
+		f.configure("[agents.bot]\ntable = '@.calls'")
+		f.hourly(0, 3, 4, 1)
+		f.run(f.monitor("m", text), after(3))
+		scores := f.rows(allScores)
+		f.exec("create table @.trial as select * from @.calls where trace_id like '%-0'")
+		f.exec("update @.trial set output = '[[verdict=5]]'")
+		f.configure("[agents.bot]\ntable = '@.trial'")
+		if report := f.run(f.monitor("m", text), after(3)); len(report.Edits) != 1 || len(report.Alerts) > 0 {
+			t.Errorf("the run says %q, and has %+v", report.Edits, report.Alerts)
+		}
+		f.expect(allScores, scores...)
+	})
+}
+
+func TestMendingAModelsAddressTriesItsFailedJudgmentsAgain(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	f.hourly(0, 2, 1, 5)
+	f.answer(judgetest.Response{Content: "I cannot say."})
+	for range 3 {
+		f.attempt(f.monitor("m", rateJudge), after(2))
+	}
+	f.judge = judgetest.New(t)
+	f.configure("")
+	f.run(f.monitor("m", rateJudge), after(2))
+	f.expect("select status from @.scores", "ok", "ok")
+}
+
+func TestNewSegmentsLearnTheirBaselines(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	f.hourly(0, 100, 4, 5, 4, 5, 5, 3)
+	f.hourly(100, 102, 10, 1)
+	backfill := after(100)
+	backfill.From = hour(0)
+	f.run(f.monitor("m", rateJudge+anomalyAlert), backfill)
+	f.run(f.monitor("m", "segments = ['kind']"+rateJudge+anomalyAlert), after(102))
+	f.expect("select segment from @.alerts", "*", "kind=llm")
+}
+
+func TestADryRunSaysThatTheBudgetIsTooSmall(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	f.hourly(0, 1, 5, 5)
+	dry := after(1)
+	dry.DryRun = true
+	if report := f.run(f.monitor("m", "budget.calls_per_run = 3"+rateJudge), dry); !strings.Contains(string(report.Message), "more than one run") {
+		t.Errorf("%+v", report.Run)
+	}
 }

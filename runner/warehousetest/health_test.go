@@ -1,6 +1,7 @@
 package warehousetest
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
+	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
 	"github.com/assay/assay/runner/health"
 	"github.com/assay/assay/runner/notify/notifytest"
@@ -24,6 +26,7 @@ const tells = "notify = ['hook']\n"
 
 func (f *fixture) health(m *project.Monitor) health.Health {
 	f.t.Helper()
+	defer func(others []*project.Monitor) { f.Project.Monitors = others }(f.Project.Monitors)
 	f.Project.Monitors = []*project.Monitor{m}
 	statuses, err := f.Status(f.ctx, at("12:00"))
 	f.must(err)
@@ -65,6 +68,7 @@ func TestADeadKeyIsOneMessageAndTheChecksGoOn(t *testing.T) {
 		const goodCheck = "\n[[check]]\nname = 'good'\ntype = 'keywords'\nrequired = ['=5']\n[[alert]]\nevaluator = 'good'\nop = '<'\nthreshold = 0.5\n"
 		first := f.monitor("first", tells+rateJudge+goodCheck)
 		second := f.monitor("second", tells+rateJudge+lowAlert)
+		f.Project.Monitors = []*project.Monitor{first, second}
 		f.hourly(0, 1, 2, 5)
 		f.hourly(1, 3, 2, 1)
 		f.hourly(3, 5, 2, 5)
@@ -262,4 +266,64 @@ func TestAnAlertSaysThatItsCauseCouldNotBeSought(t *testing.T) {
 	if len(report.Alerts) != 1 || !strings.Contains(string(report.Alerts[0].Cause), "the search failed") || !strings.Contains(string(report.Message), "calls") {
 		t.Errorf("%+v, with the note %q", report.Alerts, report.Message)
 	}
+}
+
+func TestAMonitorThatNoLongerRunsHoldsNoCauseOpen(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	expectTold := f.withHook(t)
+	hourly := f.monitor("hourly", tells+rateJudge)
+	weekly := f.monitor("weekly", tells+"schedule = '20 1 * * 1'"+rateJudge)
+	renamed := f.monitor("renamed", tells+rateJudge)
+	f.Project.Monitors = []*project.Monitor{hourly, weekly}
+	f.hourly(0, 3, 1, 5)
+	f.answer(judgetest.Response{Status: http.StatusUnauthorized})
+	for _, m := range []*project.Monitor{hourly, weekly, renamed} {
+		f.attempt(m, after(1))
+	}
+	f.answer(judgetest.Response{})
+	f.run(hourly, after(2))
+	f.answer(judgetest.Response{Status: http.StatusUnauthorized})
+	f.attempt(hourly, after(3))
+	expectTold("monitor.failing run", "monitor.recovered run", "monitor.failing run")
+}
+
+func TestEachMissingFieldIsACauseOfItsOwn(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	expectTold := f.withHook(t)
+	f.hourly(0, 1, 1, 5)
+	for i, field := range []string{"model", "name", "model"} {
+		f.attempt(f.monitor(fmt.Sprint("m", i), tells+wordsCheck+"field = '"+field+"'"), after(1))
+	}
+	expectTold("monitor.failing unscored", "monitor.failing unscored")
+}
+
+func TestOldDataIsNoDataToAScheduledMonitorAndToAnySecondRun(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	f.hourly(0, 30, 5, 5)
+	scheduled := f.monitor("scheduled", "schedule = '@daily'"+wordsCheck)
+	manual := f.monitor("manual", wordsCheck)
+	f.run(scheduled, after(97))
+	f.run(manual, after(2000))
+	first := f.health(manual)
+	f.run(manual, after(2000))
+	if got := []health.State{f.health(scheduled).State, first.State, f.health(manual).State}; !slices.Equal(got, []health.State{health.NoData, health.OK, health.NoData}) {
+		t.Errorf("%v", got)
+	}
+}
+
+func TestAServersLastGoodVersionTellsOfItsBrokenFileWithNothingDue(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	expectTold := f.withHook(t)
+	m := f.monitor("m", tells+wordsCheck)
+	f.hourly(0, 1, 1, 5)
+	f.run(m, after(1))
+	f.Project.Broken["m"] = monitors.Problems{{File: "m.toml", Message: "is not TOML"}}
+	f.run(m, after(1))
+	delete(f.Project.Broken, "m")
+	f.run(m, after(1))
+	expectTold("monitor.failing file", "monitor.recovered file")
 }

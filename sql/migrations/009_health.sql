@@ -2,7 +2,8 @@
 -- What keeps each monitor from doing its job, as its last run with work to do found.
 create table if not exists {{table "troubles"}} (
   monitor {{$text}} not null, kind {{$text}} not null, evaluator {{$text}} not null, cause {{$text}} not null,
-  since {{$time}} not null, reason {{$text}} not null, next_step {{$text}} not null, told {{type "boolean"}} not null
+  since {{$time}} not null, reason {{$text}} not null, next_step {{$text}} not null, told {{type "boolean"}} not null,
+  seen_at {{$time}} not null, usual {{type "float"}} not null
 );
 
 -- A thin sample of the past, from which an anomaly condition learns before its version has a history.
@@ -19,7 +20,8 @@ alter table {{table "leases"}} add column if not exists source {{$text}};
 -- How many runs in a row have begun and not come to an end of their own.
 alter table {{table "leases"}} add column if not exists unfinished_runs {{$integer}};
 
--- The versions that the bucket was published under, the time that its run went by, and how many of its units have verdicts while it waits.
+-- The source and versions that the bucket was published from, the time that its run went by, and how many of its units have verdicts while it waits.
+alter table {{table "buckets"}} add column if not exists source {{$text}};
 alter table {{table "buckets"}} add column if not exists versions {{$text}};
 alter table {{table "buckets"}} add column if not exists published_at {{$time}};
 alter table {{table "buckets"}} add column if not exists judged {{$integer}};
@@ -30,9 +32,9 @@ alter table {{table "outbox"}} add column if not exists project {{$text}};
 update {{table "leases"}} set tested_definition = 'format 8' where project is null;
 
 -- A failure that channels hold open becomes a trouble, whose cause is its monitor alone.
-insert into {{table "troubles"}} (monitor, kind, evaluator, cause, since, reason, next_step, told)
+insert into {{table "troubles"}} (monitor, kind, evaluator, cause, since, reason, next_step, told, seen_at, usual)
 select monitor, replace(topic, 'failure:', ''), '', monitor, min(created_at),
-  'It was failing when Assay was upgraded.', 'Its next run says more.', true
+  'It was failing when Assay was upgraded.', 'Its next run says more.', true, min(created_at), 0.2
 from (
   select monitor, topic, still_open, created_at,
     row_number() over (partition by monitor, channel, topic order by ordinal desc) as age

@@ -1,5 +1,5 @@
 {{define "troubles"}}
-select monitor, kind, evaluator, cause, since, reason, next_step, told from {{table "troubles"}}
+select monitor, kind, evaluator, cause, since, reason, next_step, told, seen_at, usual from {{table "troubles"}}
 {{- with .}} where monitor = {{str .}}{{end}}
 order by monitor, kind, evaluator
 {{end}}
