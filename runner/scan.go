@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -17,6 +18,7 @@ import (
 
 // read has the warehouse filter, group, segment, check and sample the batch.
 func (b *batch) read(ctx context.Context) error {
+	defer b.noteMappingFaults() // which the census may have met, even if it found no span
 	if !slices.ContainsFunc(b.ranges, func(r bucket.Range) bool { return b.plan.census[r.Start].SourceRows > 0 }) {
 		return nil
 	}
@@ -61,8 +63,22 @@ func (b *batch) reportFault(ctx context.Context, fault *compile.Fault) error {
 			return errors.New(b.Project.Mask(fault.Err().Error()))
 		}
 	}
-	b.report.note("%s", b.Project.Mask(fault.String()))
+	b.noteOnce(fault.String())
 	return nil
+}
+
+func (b *batch) noteMappingFaults() {
+	for _, fault := range b.query.Source().Faults() {
+		b.noteOnce(fault.String())
+	}
+}
+
+// noteOnce keeps the batches of a run from each saying the same.
+func (b *batch) noteOnce(note string) {
+	note = b.Project.Mask(note)
+	if !strings.Contains(string(b.report.Message), note) {
+		b.report.note("%s", note)
+	}
 }
 
 // withUnits calls read while the batch's temporary table exists. Read may be called again if a statement fails.
@@ -84,9 +100,24 @@ func withUnitsAndFaults(ctx context.Context, pinned *store.Store, batch *compile
 	}
 	conn := scanConnection{pinned}
 	var faults []*compile.Fault
-	err := conn.scan(ctx, send)
+	unguarded := *batch
+	err := batch.AroundBadRows(ctx, conn, func() (err error) {
+		*batch = unguarded // so that each try finds all of the monitor's own faults
+		faults, err = conn.scanAroundFaults(ctx, batch, send)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return append(faults, batch.Source().Faults()...), nil
+}
+
+// scanAroundFaults scans, and if the monitor's own SQL fails on some units, scans again with it kept from them.
+func (c scanConnection) scanAroundFaults(ctx context.Context, batch *compile.Batch, send func(*store.Store) error) ([]*compile.Fault, error) {
+	var faults []*compile.Fault
+	err := c.scan(ctx, send)
 	if errors.Is(err, dialects.ErrBadValue) {
-		faults, err = batch.AvoidFaults(ctx, conn)
+		faults, err = batch.AvoidFaults(ctx, c)
 		if err != nil {
 			return nil, err
 		}
@@ -94,10 +125,10 @@ func withUnitsAndFaults(ctx context.Context, pinned *store.Store, batch *compile
 		if i := slices.IndexFunc(faults, isBrokenFilter); i >= 0 && len(batch.IDs) == 0 {
 			return nil, faults[i].Err()
 		}
-		err = conn.scan(ctx, send)
+		err = c.scan(ctx, send)
 	}
 	if err != nil {
-		return nil, batch.Blame(ctx, conn, err)
+		return nil, batch.Blame(ctx, c, err)
 	}
 	return faults, nil
 }

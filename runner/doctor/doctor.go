@@ -61,7 +61,7 @@ func Examine(ctx context.Context, p *project.Project, with func(context.Context,
 		agents, err := Agents(ctx, p, s)
 		for _, agent := range agents {
 			slow := agent.speed(ctx, s)
-			findings = slices.Concat(findings, []Finding{agent.finding()}, agent.unknownStatuses(ctx, s), slow)
+			findings = slices.Concat(findings, []Finding{agent.finding()}, agent.unknownStatuses(ctx, s), agent.unreadableValues(ctx, s), slow)
 			for _, m := range p.Monitors {
 				if m.Agent == agent.Name && agent.Error == "" && agent.Spans > 0 {
 					if findings = append(findings, examineMonitor(ctx, p, s, m, agent)); slow == nil {

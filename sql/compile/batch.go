@@ -46,6 +46,9 @@ func (q *Query) Batch(buckets []bucket.Range) *Batch {
 	}
 }
 
+// Source is what the batch reads.
+func (b *Batch) Source() *Source { return b.query.source }
+
 func (b *Batch) unitsView() view {
 	return view{Batch: b, unitFields: b.query.evaluatedFields(), extraSpanFields: fieldsOf(b.query.spanFilters)}
 }

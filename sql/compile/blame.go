@@ -30,9 +30,10 @@ func (b *Batch) blameMappingOr(ctx context.Context, conn Connection, cause error
 	return cmp.Or(b.blameMapping(ctx, conn), cause)
 }
 
-// canBlame is false if every try would fail, so that the first expression would get the blame.
+// canBlame is false if every try would fail, so that the first expression would get the blame,
+// or if a search has already named the expression.
 func canBlame(ctx context.Context, conn Connection, cause error) bool {
-	return !errors.Is(cause, dialects.ErrStalled) && try(ctx, conn, "select 1") == nil
+	return !errors.Is(cause, dialects.ErrStalled) && !errors.Is(cause, errTooManyValues) && try(ctx, conn, "select 1") == nil
 }
 
 func try(ctx context.Context, conn Connection, query string) error {
@@ -41,7 +42,7 @@ func try(ctx context.Context, conn Connection, query string) error {
 
 func (b *Batch) blameMapping(ctx context.Context, conn Connection) error {
 	q := b.query
-	for _, field := range distinct([]string{"start_time", "span_id"}, q.spanFields(distinct(q.watchedFields(), q.shownFields()))) {
+	for _, field := range q.readFields() {
 		query := fmt.Sprintf("select count(%s) from (%s) s", Column(field), q.source.Select([]string{field}, b.Buckets))
 		if err := try(ctx, conn, query); err != nil {
 			return fmt.Errorf("%s: %w", q.source.Mapping(field), err)

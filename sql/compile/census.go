@@ -34,6 +34,15 @@ func (q *Query) Census(counted, watched []bucket.Range) string {
 // TakeCensus counts the rows of one or more buckets, and checksums those of them that
 // are watched. The result is by bucket start.
 func (q *Query) TakeCensus(ctx context.Context, conn Connection, counted, watched []bucket.Range) (map[time.Time]Census, error) {
+	var found map[time.Time]Census
+	err := q.Batch(counted).AroundBadRows(ctx, conn, func() (err error) {
+		found, err = q.readCensus(ctx, conn, counted, watched)
+		return err
+	})
+	return found, err
+}
+
+func (q *Query) readCensus(ctx context.Context, conn Connection, counted, watched []bucket.Range) (map[time.Time]Census, error) {
 	found := map[time.Time]Census{}
 	err := conn.Each(ctx, q.Census(counted, watched), func(rows *sqlx.Rows) error {
 		var start time.Time
@@ -53,8 +62,10 @@ var AllTime = bucket.Range{Start: time.Date(1970, 1, 1, 0, 0, 0, 0, time.UTC), E
 func (q *Query) Newest(ctx context.Context, conn Connection, before time.Time) (time.Time, error) {
 	var newest time.Time
 	past := q.Batch([]bucket.Range{{Start: AllTime.Start, End: before}})
-	query := q.source.render("newest span", view{Batch: past}.Starts())
-	if err := ScanRow(ctx, conn, query, nullAsZero(&newest)); err != nil {
+	err := q.source.aroundBadRows(ctx, conn, []string{"start_time"}, nil, func() error {
+		return ScanRow(ctx, conn, q.source.render("newest span", view{Batch: past}.Starts()), nullAsZero(&newest))
+	})
+	if err != nil {
 		return newest, past.Blame(ctx, conn, err)
 	}
 	return newest.UTC(), nil

@@ -77,6 +77,7 @@ func (s *Source) recordedPart(part string) (value, bool) {
 func nanoseconds(instant time.Time) int64 { return int64(instant.Sub(time.Unix(0, 0))) }
 
 // countsNanoseconds tells whether a time is a count, whose unit OpenTelemetry fixes.
-func (s *Source) countsNanoseconds(found value) bool {
+func (s *Source) countsNanoseconds(field string) bool {
+	found, _ := s.unguarded(field)
 	return s.recorded() && (found.Type == dialects.Integer || strings.HasSuffix(strings.ToLower(found.SQL), `nano"`))
 }

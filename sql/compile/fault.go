@@ -22,6 +22,9 @@ const (
 	FilterRole  Role = "are left out"
 	SegmentRole Role = "have the value " + ErrorValue
 	CheckRole   Role = "are errors of that check"
+	// These two are of a mapping, and read as what becomes of a row of the source.
+	FieldRole    Role = "have NULL there"
+	IdentityRole Role = "are not spans"
 )
 
 // Fault is a user's expression that the warehouse cannot compute on some of a batch's units.
@@ -50,6 +53,9 @@ type badValue struct{ key, reason string }
 
 // String says what failed, and what became of the units. It may quote one.
 func (f *Fault) String() string {
+	if f.Role == FieldRole || f.Role == IdentityRole {
+		return fmt.Sprintf("%s cannot be read from some rows, which %s: %s", f.Expression, f.Role, f.Reason)
+	}
 	text := fmt.Sprintf("%s cannot be computed on some units, which %s", f.Expression, f.Role)
 	if len(f.givenUp) > 0 {
 		text += fmt.Sprintf(" (as are all the units of %s, where too many values fail to find each)", prose.Count(len(f.givenUp), "bucket"))
@@ -70,6 +76,15 @@ func (f *Fault) isBadValue(key string) string {
 		keys[i] = f.dialect.String(value.key)
 	}
 	return key + " in (" + strings.Join(keys, ", ") + ")"
+}
+
+// chosen tests that a key is not known to be bad, and is among some sorted keys if there are any.
+func (f *Fault) chosen(key string, keys []string) string {
+	test := "not (" + f.isBadValue(key) + ")"
+	if len(keys) > 0 {
+		test += fmt.Sprintf(" and %s between %s and %s", key, f.dialect.String(keys[0]), f.dialect.String(keys[len(keys)-1]))
+	}
+	return test
 }
 
 func (f *Fault) inGivenUpBucket() string {

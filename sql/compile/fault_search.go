@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jmoiron/sqlx"
-
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/monitors/bucket"
@@ -123,11 +121,11 @@ func (f *faultFinder) find(ctx context.Context, t term, role Role, onSpans bool)
 }
 
 func valueKey(d dialects.Dialect, fields []string) string {
-	columns := []string{"0"} // for an expression that reads no field
-	for _, field := range distinct(fields) {
+	var columns []string
+	for _, field := range fields {
 		columns = append(columns, Column(field))
 	}
-	return d.Bytewise(cast(d, d.Hash(columns), dialects.Text))
+	return keyOf(d, columns)
 }
 
 // valueSearch looks for the bad values of one term.
@@ -139,8 +137,6 @@ type valueSearch struct {
 	onSpans    bool
 	valueTries int
 }
-
-var errTooManyValues = errors.New("too many values to search")
 
 func (s *valueSearch) run(ctx context.Context) error {
 	buckets := s.batch.Buckets
@@ -183,44 +179,27 @@ func (s *valueSearch) searchBucket(ctx context.Context, one []bucket.Range) erro
 	if s.valueTries >= maxValueTries {
 		return errTooManyValues
 	}
-	var keys []string
-	err := s.conn.Each(ctx, s.query.source.render("list values", s.trial(one, nil)), func(rows *sqlx.Rows) error {
-		var key string
-		err := rows.Scan(&key)
-		keys = append(keys, key)
-		return err
-	})
-	if err != nil || len(keys) == 0 {
+	keys, err := listKeys(ctx, s.conn, s.query.source.render("list values", s.trial(one, nil)))
+	if err != nil {
 		return err
 	}
 	if len(keys) > maxValues {
 		return errTooManyValues
 	}
-	slices.Sort(keys)
-	return s.searchValues(ctx, one, keys, len(s.fault.values)+maxBadValues)
-}
-
-// searchValues adds the bad ones of some sorted keys to the fault, until it would have more than limit.
-func (s *valueSearch) searchValues(ctx context.Context, one []bucket.Range, keys []string, limit int) error {
-	if s.valueTries >= maxValueTries {
-		return errTooManyValues
-	}
-	s.valueTries++
-	err := s.try(ctx, one, keys)
-	switch {
-	case !errors.Is(err, dialects.ErrBadValue):
-		return err
-	case len(keys) == 1 && len(s.fault.values) == limit:
-		return errTooManyValues
-	case len(keys) == 1:
-		s.fault.values = append(s.fault.values, badValue{keys[0], reasonOf(err)})
+	limit := len(s.fault.values) + maxBadValues
+	return halve(keys, func(keys []string) error {
+		if s.valueTries >= maxValueTries {
+			return errTooManyValues
+		}
+		s.valueTries++
+		return s.try(ctx, one, keys)
+	}, func(bad badValue) error {
+		if len(s.fault.values) == limit {
+			return errTooManyValues
+		}
+		s.fault.values = append(s.fault.values, bad)
 		return nil
-	}
-	middle := len(keys) / 2
-	if err := s.searchValues(ctx, one, keys[:middle], limit); err != nil {
-		return err
-	}
-	return s.searchValues(ctx, one, keys[middle:], limit)
+	})
 }
 
 // try computes the term on the rows of some buckets that have one of some sorted keys, or any if there are none.
@@ -256,11 +235,7 @@ func (s *valueSearch) trial(buckets []bucket.Range, keys []string) trial {
 	t := trial{
 		View: view{Batch: &batch, unitFields: fieldsOf(q.unitFilters), extraSpanFields: fieldsOf(q.spanFilters)},
 		Rows: "unit_fields", Key: s.fault.key, SQL: s.term.SQL, Limit: maxValues + 1,
-		Chosen: "not (" + s.fault.isBadValue("value_key") + ")",
-	}
-	if len(keys) > 0 {
-		d := q.source.dialect
-		t.Chosen += fmt.Sprintf(" and value_key between %s and %s", d.String(keys[0]), d.String(keys[len(keys)-1]))
+		Chosen: s.fault.chosen("value_key", keys),
 	}
 	if s.onSpans {
 		t.View.extraSpanFields = distinct(t.View.extraSpanFields, s.term.fields)

@@ -15,8 +15,17 @@ type value struct {
 	Type dialects.Type
 }
 
-// raw finds a field as the source holds it: mapped, or in a column of its name.
+// raw is a field as the source holds it, and NULL for the values that it is known to fail on.
 func (s *Source) raw(field string) (value, bool) {
+	found, ok := s.unguarded(field)
+	if fault := s.faults[field]; fault != nil && len(fault.values) > 0 {
+		found.SQL = fmt.Sprintf("(case when %s then %s end)", fault.chosen(fault.key, nil), found.SQL)
+	}
+	return found, ok
+}
+
+// unguarded finds a field as the source holds it: mapped, or in a column of its name.
+func (s *Source) unguarded(field string) (value, bool) {
 	if expression := s.Agent.Columns[field]; expression != nil {
 		mapped := value{s.mapping(field), s.mappedTypes[field]}
 		switch hasPaths := len(references(expression, s.dialect)) > 0; {
@@ -101,10 +110,10 @@ func (s *Source) convert(field string, found value) string {
 		return s.json(found)
 	case want == dialects.Timestamp && found.Type == dialects.Timestamp:
 		return d.ToTime(found.SQL, found.Type)
-	case want == dialects.Timestamp && s.countsNanoseconds(found):
+	case want == dialects.Timestamp && s.countsNanoseconds(field):
 		return s.dialect.FromNanoseconds("nullif(" + cast(d, found.SQL, dialects.Integer) + ", 0)")
 	case want == dialects.Timestamp:
-		return s.parseTime(s.text(found))
+		return s.parseTime(field, s.text(found))
 	case want != dialects.Text && (found.Type == dialects.Integer || found.Type == dialects.Float):
 		return cast(d, found.SQL, want)
 	case want != dialects.Text:
@@ -124,11 +133,14 @@ const clearTime = `^\s*[0-9]{4}[-/.]|^\s*[0-9]{8}T|[A-Za-z]{3}[-0-9 ,]*[- ][0-9]
 
 // parseTime has the warehouse refuse any other text. Left to guess, one takes 26-03-02 for the
 // year 26, another 03/02/2026 for March, and a third 202603021500 for a count of milliseconds.
-func (s *Source) parseTime(text string) string {
+func (s *Source) parseTime(field, text string) string {
 	d := s.dialect
 	advice := d.String(" is not a clear time; write it like 2026-03-02T15:00:00Z, or convert it in the mapping")
 	// LIKE finds the usual spelling at a fraction of a pattern's cost.
 	isClear := fmt.Sprintf("%s like '____-__-%%' or %s", text, d.Matches(text, mustParsePattern(clearTime)))
+	if s.faults[field] != nil { // the refusal has been seen, and the fault tells of it
+		return d.ToTime(fmt.Sprintf("case when %s then %s end", isClear, text), dialects.Text)
+	}
 	checked := fmt.Sprintf("case when %s then %s else nullif(%[2]s, '') || %s end", isClear, text, advice)
 	return d.ToTime(checked, dialects.Text)
 }

@@ -142,7 +142,12 @@ func (q *Query) watchedFields() []string {
 
 // Basis changes whenever the same data would give another checksum.
 func (q *Query) Basis() string {
-	parts := []string{q.monitor.Scope, q.monitor.MaxDuration.String(), q.checksummed()}
+	// A guard changes the SQL, and no good row's checksum.
+	source := *q.source
+	source.faults = nil
+	unguarded := *q
+	unguarded.source = &source
+	parts := []string{q.monitor.Scope, q.monitor.MaxDuration.String(), unguarded.checksummed()}
 	if slices.Contains(q.watchedFields(), "context") {
 		parts = append(parts, "hashes of retrievers") // and not their text
 	}

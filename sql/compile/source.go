@@ -36,12 +36,15 @@ type Source struct {
 	columns map[string]dialects.Column
 	// mappedTypes are the types of the agent's column expressions, by field.
 	mappedTypes map[string]dialects.Type
+	// faults are the mappings that statements so far have failed on, by field.
+	faults map[string]*Fault
 }
 
 // NewSource prepares an agent's source with no connection. Until Bind, every
 // field that is not mapped is taken to be a column of the same name.
 func NewSource(d dialects.Dialect, schema string, agent *monitors.Agent) (*Source, error) {
 	s := &Source{Agent: agent, dialect: d, templates: sync.OnceValue(func() *sql.Templates { return sql.Load("monitor", d, schema) })}
+	s.faults = map[string]*Fault{}
 	var problems monitors.Problems
 	at := problems.In(monitors.SettingsFile).Key("agents").Key(agent.Name)
 	reader, readsFiles := d.(dialects.FileReader)
@@ -140,7 +143,7 @@ func (s *Source) checkColumns() error {
 		}
 	}
 	for _, field := range []string{"start_time", "end_time"} {
-		if value, _ := s.raw(field); !s.countsNanoseconds(value) && (value.Type == dialects.Integer || value.Type == dialects.Float) {
+		if value, _ := s.raw(field); !s.countsNanoseconds(field) && (value.Type == dialects.Integer || value.Type == dialects.Float) {
 			return fmt.Errorf("%s is a number, whose unit Assay cannot know; convert it to a time, as in to_timestamp(… / 1000)", s.Mapping(field))
 		}
 	}
@@ -203,19 +206,25 @@ func (s *Source) conditions(ranges []bucket.Range) []string {
 		id, _ := s.raw("span_id")
 		own = s.text(id) + " is not null"
 	}
-	// A time compared as it is stored can use an index, and prunes partitions.
-	start, _ := s.raw("start_time")
-	if start.Type != dialects.Timestamp {
-		start.SQL = s.field("start_time")
-	}
-	conditions := []string{own, cmp.Or(sql.Within(s.dialect, start.SQL, ranges), start.SQL+" is not null")}
-	if count, _ := s.raw("start_time"); count.Type == dialects.Integer && s.countsNanoseconds(count) && len(ranges) > 0 {
-		merged := bucket.Merge(ranges)
-		conditions = append(conditions, fmt.Sprintf("%s between %d and %d", count.SQL, nanoseconds(merged[0].Start), nanoseconds(merged[len(merged)-1].End)))
-	}
+	conditions := append([]string{own}, s.timeConditions(ranges)...)
 	if s.recorded() && s.Agent.Format == monitors.FormatSnowflakeEvents {
 		kind, _ := s.column("record_type")
 		conditions = append(conditions, kind.SQL+" = 'SPAN'")
+	}
+	return conditions
+}
+
+func (s *Source) timeConditions(ranges []bucket.Range) []string {
+	// A time compared as it is stored can use an index, and prunes partitions.
+	stored, _ := s.raw("start_time")
+	start := stored.SQL
+	if stored.Type != dialects.Timestamp {
+		start = s.field("start_time")
+	}
+	conditions := []string{cmp.Or(sql.Within(s.dialect, start, ranges), start+" is not null")}
+	if stored.Type == dialects.Integer && s.countsNanoseconds("start_time") && len(ranges) > 0 {
+		merged := bucket.Merge(ranges)
+		conditions = append(conditions, fmt.Sprintf("%s between %d and %d", stored.SQL, nanoseconds(merged[0].Start), nanoseconds(merged[len(merged)-1].End)))
 	}
 	return conditions
 }

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -49,10 +50,17 @@ func (s *Survey) Scopes() []string {
 // Survey counts a bound source's spans, and how often the newest have each of a span's fields and the further ones.
 func (s *Source) Survey(ctx context.Context, conn Connection, further ...string) (*Survey, error) {
 	survey := &Survey{Filled: map[string]float64{}}
-	starts := s.Select([]string{"start_time"}, nil)
-	if err := ScanRow(ctx, conn, s.render("survey extent", starts), &survey.Spans, &survey.First, &survey.Last); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.Mapping("start_time"), err)
-	} else if survey.Spans == 0 {
+	err := s.aroundBadRows(ctx, conn, []string{"start_time"}, nil, func() error {
+		query := s.render("survey extent", s.Select([]string{"start_time"}, nil))
+		if err := ScanRow(ctx, conn, query, &survey.Spans, &survey.First, &survey.Last); err != nil {
+			return fmt.Errorf("%s: %w", s.Mapping("start_time"), err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if survey.Spans == 0 {
 		return survey, nil
 	}
 	*survey.First, *survey.Last = survey.First.UTC(), survey.Last.UTC()
@@ -60,7 +68,7 @@ func (s *Source) Survey(ctx context.Context, conn Connection, further ...string)
 		if err := ScanRow(ctx, conn, s.render("survey start", struct {
 			Spans string
 			Limit int
-		}{starts, surveyedSpans}), &survey.Since); err != nil {
+		}{s.Select([]string{"start_time"}, nil), surveyedSpans}), &survey.Since); err != nil {
 			return nil, err
 		}
 	}
@@ -70,11 +78,18 @@ func (s *Source) Survey(ctx context.Context, conn Connection, further ...string)
 	query := struct {
 		Spans  string
 		Fields []string
-	}{Spans: s.Select(fields, survey.Range())}
+	}{}
 	for i, field := range fields {
 		values, query.Fields = append(values, &counts[i]), append(query.Fields, Column(field))
 	}
-	if err := ScanRow(ctx, conn, s.render("survey fields", query), values...); err != nil {
+	err = s.aroundBadRows(ctx, conn, fields, widened(survey.Range(), longestCall, longestCall), func() error {
+		query.Spans = s.Select(fields, survey.Range())
+		return ScanRow(ctx, conn, s.render("survey fields", query), values...)
+	})
+	if errors.Is(err, errTooManyValues) {
+		return nil, err
+	}
+	if err != nil {
 		return nil, s.blameField(ctx, conn, survey.Range(), err)
 	}
 	for i, field := range fields {
@@ -103,7 +118,7 @@ func (s *Source) Place() string { return s.from }
 // TimeKey is the SQL that every statement limits the source's times by, and
 // whether a warehouse can look that up in an index or skip blocks by it.
 func (s *Source) TimeKey() (key string, seekable bool) {
-	start, _ := s.raw("start_time")
+	start, _ := s.unguarded("start_time")
 	return start.SQL, start.Type == dialects.Timestamp || start.Type == dialects.Integer
 }
 

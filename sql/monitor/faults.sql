@@ -25,3 +25,10 @@ select count(case when reached then 1 end),
   count(case when reached and {{.Chosen}} then {{.SQL}} end)
 from keyed_rows
 {{- end}}
+
+{{define "list mapped values" -}}
+select distinct value_key from (
+    {{template "source" .Rows}}
+) s
+where {{.Chosen}} limit {{.Limit}}
+{{- end}}
