@@ -36,7 +36,7 @@ candidates as (
   where u.matched
 ),
 shuffled_units as (
-  select *, row_number() over (partition by bucket_start, stratum order by {{dialect.Bytewise "md5(unit_id)"}}) as place
+  select *, row_number() over (partition by bucket_start, stratum order by {{dialect.Bytewise "md5(unit_id)"}}{{if ne .Scope "span"}}, unit_time{{end}}) as place
   from candidates
   where in_reach{{template "or an example" .}}
 ),

@@ -28,8 +28,8 @@ ones in picked_units; otherwise they are all that fall in the buckets.
 {{define "group spans" -}}
 {{if not .Picked -}}
 -- A group falls in the bucket of its first span, so earlier spans are looked for too.
-first_spans as (
-  select {{.UnitID}} as unit_id, s.trace_id, min(s.start_time) as unit_time
+group_ids as (
+  select {{.UnitID}} as unit_id, s.trace_id, min(s.start_time) as unit_time, max(s.start_time) as last_start
   from (
     {{.GroupStarts}}
   ) s
@@ -37,7 +37,23 @@ first_spans as (
   where {{.UnitID}} in ({{strs .IDs}})
   {{- end}}
   group by s.trace_id{{if ne .Scope "trace"}}, s.{{.Scope}}{{end}}
-  having {{.InBuckets "min(s.start_time)"}}
+),
+first_spans as (
+  select unit_id, trace_id, unit_time from group_ids
+  where {{.InBuckets "unit_time"}}
+  union all
+  -- An id starts another group after a silence of max_duration. Few ids last that long, and only their spans are sorted.
+  select unit_id, trace_id, start_time
+  from (
+    select g.unit_id, g.trace_id, s.start_time,
+      lag(s.start_time) over (partition by g.trace_id, g.unit_id order by s.start_time) as previous_start
+    from (
+      {{.GroupStarts}}
+    ) s
+    join group_ids g on g.trace_id = s.trace_id{{if ne .Scope "trace"}} and g.unit_id = {{.UnitID}}{{end}}
+    where g.last_start >= {{dialect.AddTime "g.unit_time" .MaxDuration}}
+  ) r
+  where {{.InBuckets "start_time"}} and start_time >= {{dialect.AddTime "previous_start" .MaxDuration}}
 ),
 {{end -}}
 {{.CopiesName}} as {{with .Rescanned}}{{.}} {{end}}(

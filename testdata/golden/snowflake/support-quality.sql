@@ -260,7 +260,7 @@ candidates as (
   where u.matched
 ),
 shuffled_units as (
-  select *, row_number() over (partition by bucket_start, stratum order by collate(md5(unit_id), '')) as place
+  select *, row_number() over (partition by bucket_start, stratum order by collate(md5(unit_id), ''), unit_time) as place
   from candidates
   where in_reach or check_0_example
 ),

@@ -1,7 +1,7 @@
 -- Which buckets have changed?
 with -- A group falls in the bucket of its first span, so earlier spans are looked for too.
-first_spans as (
-  select s.trace_id as unit_id, s.trace_id, min(s.start_time) as unit_time
+group_ids as (
+  select s.trace_id as unit_id, s.trace_id, min(s.start_time) as unit_time, max(s.start_time) as last_start
   from (
     select
       trace_id,
@@ -11,7 +11,28 @@ first_spans as (
       and start_time >= cast('2026-03-08 06:00:00' as timestamp_ntz) and start_time < cast('2026-03-09 12:00:00' as timestamp_ntz)
   ) s
   group by s.trace_id
-  having min(s.start_time) >= cast('2026-03-08 12:00:00' as timestamp_ntz) and min(s.start_time) < cast('2026-03-09 12:00:00' as timestamp_ntz)
+),
+first_spans as (
+  select unit_id, trace_id, unit_time from group_ids
+  where unit_time >= cast('2026-03-08 12:00:00' as timestamp_ntz) and unit_time < cast('2026-03-09 12:00:00' as timestamp_ntz)
+  union all
+  -- An id starts another group after a silence of max_duration. Few ids last that long, and only their spans are sorted.
+  select unit_id, trace_id, start_time
+  from (
+    select g.unit_id, g.trace_id, s.start_time,
+      lag(s.start_time) over (partition by g.trace_id, g.unit_id order by s.start_time) as previous_start
+    from (
+      select
+      trace_id,
+      start_time
+    from assay.spans
+    where agent = 'support'
+      and start_time >= cast('2026-03-08 06:00:00' as timestamp_ntz) and start_time < cast('2026-03-09 12:00:00' as timestamp_ntz)
+    ) s
+    join group_ids g on g.trace_id = s.trace_id
+    where g.last_start >= dateadd(second, 21600, g.unit_time)
+  ) r
+  where start_time >= cast('2026-03-08 12:00:00' as timestamp_ntz) and start_time < cast('2026-03-09 12:00:00' as timestamp_ntz) and start_time >= dateadd(second, 21600, previous_start)
 ),
 span_copies as (
   select collate(g.unit_id, '') as unit_id, g.unit_time, s.*
@@ -56,8 +77,8 @@ group by bucket_start;
 -- A row a unit, with its bucket, segment and checks.
 create or replace temporary table assay_units as
 with -- A group falls in the bucket of its first span, so earlier spans are looked for too.
-first_spans as (
-  select s.trace_id as unit_id, s.trace_id, min(s.start_time) as unit_time
+group_ids as (
+  select s.trace_id as unit_id, s.trace_id, min(s.start_time) as unit_time, max(s.start_time) as last_start
   from (
     select
       trace_id,
@@ -67,7 +88,28 @@ first_spans as (
       and start_time >= cast('2026-03-08 06:00:00' as timestamp_ntz) and start_time < cast('2026-03-09 12:00:00' as timestamp_ntz)
   ) s
   group by s.trace_id
-  having min(s.start_time) >= cast('2026-03-08 12:00:00' as timestamp_ntz) and min(s.start_time) < cast('2026-03-09 12:00:00' as timestamp_ntz)
+),
+first_spans as (
+  select unit_id, trace_id, unit_time from group_ids
+  where unit_time >= cast('2026-03-08 12:00:00' as timestamp_ntz) and unit_time < cast('2026-03-09 12:00:00' as timestamp_ntz)
+  union all
+  -- An id starts another group after a silence of max_duration. Few ids last that long, and only their spans are sorted.
+  select unit_id, trace_id, start_time
+  from (
+    select g.unit_id, g.trace_id, s.start_time,
+      lag(s.start_time) over (partition by g.trace_id, g.unit_id order by s.start_time) as previous_start
+    from (
+      select
+      trace_id,
+      start_time
+    from assay.spans
+    where agent = 'support'
+      and start_time >= cast('2026-03-08 06:00:00' as timestamp_ntz) and start_time < cast('2026-03-09 12:00:00' as timestamp_ntz)
+    ) s
+    join group_ids g on g.trace_id = s.trace_id
+    where g.last_start >= dateadd(second, 21600, g.unit_time)
+  ) r
+  where start_time >= cast('2026-03-08 12:00:00' as timestamp_ntz) and start_time < cast('2026-03-09 12:00:00' as timestamp_ntz) and start_time >= dateadd(second, 21600, previous_start)
 ),
 span_copies as (
   select collate(g.unit_id, '') as unit_id, g.unit_time, s.*
@@ -166,7 +208,7 @@ candidates as (
   where u.matched
 ),
 shuffled_units as (
-  select *, row_number() over (partition by bucket_start, stratum order by collate(md5(unit_id), '')) as place
+  select *, row_number() over (partition by bucket_start, stratum order by collate(md5(unit_id), ''), unit_time) as place
   from candidates
   where in_reach
 ),
