@@ -19,10 +19,11 @@ import (
 // read has the warehouse filter, group, segment, check and sample the batch.
 func (b *batch) read(ctx context.Context) error {
 	defer b.noteMappingFaults() // which the census may have met, even if it found no span
-	if !slices.ContainsFunc(b.ranges, func(r bucket.Range) bool { return b.plan.census[r.Start].SourceRows > 0 }) {
+	defer b.keepWithheldUnfinished()
+	if !b.hasRowsToRead() {
 		return nil
 	}
-	statements := b.query.Batch(b.ranges)
+	statements := b.query.Batch(slices.DeleteFunc(slices.Clone(b.ranges), b.withheld))
 	if !slices.ContainsFunc(b.ranges, b.settled) { // so the census has seen every unit
 		statements.Earliest = statements.Buckets[0].Start
 		for _, r := range b.ranges {
@@ -41,6 +42,9 @@ func (b *batch) read(ctx context.Context) error {
 	}
 	for _, fault := range faults {
 		if err := b.reportFault(ctx, fault); err != nil {
+			return err
+		}
+		if err := b.withhold(ctx, fault); err != nil {
 			return err
 		}
 	}

@@ -57,7 +57,11 @@ func (f *Fault) String() string {
 		return fmt.Sprintf("%s cannot be read from some rows, which %s: %s", f.Expression, f.Role, f.Reason)
 	}
 	text := fmt.Sprintf("%s cannot be computed on some units, which %s", f.Expression, f.Role)
-	if len(f.givenUp) > 0 {
+	switch {
+	case len(f.givenUp) == 0:
+	case f.Role == FilterRole:
+		text += fmt.Sprintf(" (and %s cannot be published, where too many values fail to find each)", prose.Count(len(f.givenUp), "bucket"))
+	default:
 		text += fmt.Sprintf(" (as are all the units of %s, where too many values fail to find each)", prose.Count(len(f.givenUp), "bucket"))
 	}
 	return text + ": " + f.Reason
@@ -65,6 +69,9 @@ func (f *Fault) String() string {
 
 // Err is the failure of a run in which the expression works on no unit.
 func (f *Fault) Err() error { return fmt.Errorf("%s: %s", f.Expression, f.Reason) }
+
+// GivenUp lists the buckets in which it is not known on which units the expression works.
+func (f *Fault) GivenUp() []bucket.Range { return f.givenUp }
 
 // isBadValue tests a key against those found so far.
 func (f *Fault) isBadValue(key string) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/monitors/trace"
 )
 
@@ -26,6 +27,8 @@ const (
 type Query struct {
 	// Checks are the monitor's checks that the warehouse computes.
 	Checks []*Check
+	// Withheld are the buckets that its caller has found to give no results that are safe to publish.
+	Withheld []bucket.Range
 
 	source  *Source
 	monitor *monitors.Monitor

@@ -1,0 +1,53 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay/monitors/bucket"
+	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/sql/compile"
+)
+
+// Where an expression fails on too many values to find each, every unit of the bucket is taken to fail.
+// For a filter, the bucket would then pass for empty, and for a check, errors would replace its scores.
+// Such a bucket is withheld: it keeps what it has, and stays due until the SQL or the rows are mended.
+
+func (b *batch) withheld(r bucket.Range) bool { return slices.Contains(b.query.Withheld, r) }
+
+func (b *batch) hasRowsToRead() bool {
+	return slices.ContainsFunc(b.ranges, func(r bucket.Range) bool { return b.plan.census[r.Start].SourceRows > 0 && !b.withheld(r) })
+}
+
+// withhold keeps back the buckets that a fault would harm. If that leaves nothing to
+// publish, it fails the run, so that a monitor which scores nothing does not look healthy.
+func (b *batch) withhold(ctx context.Context, fault *compile.Fault) error {
+	for _, r := range fault.GivenUp() {
+		harmed := fault.Role == compile.FilterRole
+		if fault.Role == compile.CheckRole {
+			counts, err := b.store.Counts(ctx, b.monitor.Name, r)
+			if err != nil {
+				return err
+			}
+			harmed = slices.ContainsFunc(counts[fault.Check], func(c store.Count) bool { return c.Range() == r && c.Scored > 0 })
+		}
+		if harmed {
+			b.query.Withheld = append(b.query.Withheld, r)
+			b.noteOnce(fmt.Sprintf("a bucket in which %s fails on too many values keeps the results that it had, and stays due", fault.Expression))
+		}
+	}
+	if !b.hasRowsToRead() {
+		return fmt.Errorf("%s fails on too many values to publish any bucket; have it give NULL for them", fault.Expression)
+	}
+	return nil
+}
+
+// keepWithheldUnfinished has each withheld bucket want a unit that never comes.
+func (b *batch) keepWithheldUnfinished() {
+	for _, r := range b.ranges {
+		if b.withheld(r) {
+			b.buckets[r.Start].wanted++
+		}
+	}
+}
