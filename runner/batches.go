@@ -56,7 +56,7 @@ func (x *run) evaluateBatches(ctx context.Context) error {
 		}
 		x.noteWaiting(unjudged)
 	}
-	return cmp.Or(judgeErr, x.checkSomethingWasScored())
+	return cmp.Or(judgeErr, x.checkNothingWasWithheld(), x.checkSomethingWasScored())
 }
 
 // unlessPending notes that verdicts wait in a provider's batch, which stops nothing.

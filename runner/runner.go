@@ -73,6 +73,8 @@ type run struct {
 	waitingSince time.Time
 	// unitsUntil is the end of the newest bucket with units that the run has published.
 	unitsUntil time.Time
+	// withheldBy is an expression that has kept a bucket from being published.
+	withheldBy string
 	budgetStop string
 	evidence   *health.Evidence
 	// conflict is set if another project has the monitor's name.

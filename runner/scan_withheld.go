@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
@@ -20,8 +21,7 @@ func (b *batch) hasRowsToRead() bool {
 	return slices.ContainsFunc(b.ranges, func(r bucket.Range) bool { return b.plan.census[r.Start].SourceRows > 0 && !b.withheld(r) })
 }
 
-// withhold keeps back the buckets that a fault would harm. If that leaves nothing to
-// publish, it fails the run, so that a monitor which scores nothing does not look healthy.
+// withhold keeps back the buckets that a fault would harm.
 func (b *batch) withhold(ctx context.Context, fault *compile.Fault) error {
 	for _, r := range fault.GivenUp() {
 		harmed := fault.Role == compile.FilterRole
@@ -34,11 +34,9 @@ func (b *batch) withhold(ctx context.Context, fault *compile.Fault) error {
 		}
 		if harmed {
 			b.query.Withheld = append(b.query.Withheld, r)
+			b.withheldBy = fault.Expression
 			b.noteOnce(fmt.Sprintf("a bucket in which %s fails on too many values keeps the results that it had, and stays due", fault.Expression))
 		}
-	}
-	if !b.hasRowsToRead() {
-		return fmt.Errorf("%s fails on too many values to publish any bucket; have it give NULL for them", fault.Expression)
 	}
 	return nil
 }
@@ -50,4 +48,12 @@ func (b *batch) keepWithheldUnfinished() {
 			b.buckets[r.Start].wanted++
 		}
 	}
+}
+
+// checkNothingWasWithheld fails every run that leaves such a bucket, so that the trouble is told once and does not come and go.
+func (x *run) checkNothingWasWithheld() error {
+	if len(x.query.Withheld) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s fails on too many values in %s; have it give NULL for them", x.withheldBy, prose.Count(len(x.query.Withheld), "bucket"))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/monitors/trace"
 	"github.com/assay/assay/runner"
+	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/store"
 )
 
@@ -250,19 +251,26 @@ func TestABucketWithTooManyBadValuesLosesNoScore(t *testing.T) {
 		f.insert(retried("08:20", numbered("text", 12)...)...)
 		f.insert(retried("09:10", append(numbered("other", 12), "1")...)...)
 		f.insert(retried("10:10", "1")...)
-		report := f.runAt(filtered, "11:30")
+		failing := func(m *project.Monitor) *runner.Report {
+			report, err := f.Run(f.ctx, m, runner.Options{Now: at("11:30")})
+			if err == nil {
+				t.Errorf("%s withheld a bucket, and did not fail", m.Name)
+			}
+			return report
+		}
+		report := failing(filtered)
 		f.expectNote(report, "filters[0]", "2 buckets cannot be published")
 		if report.Undone != 2 {
 			t.Errorf("%d buckets are left undone", report.Undone)
 		}
-		f.expectNote(f.runAt(checked, "11:30"), "check[0]", "keeps the results that it had")
+		f.expectNote(failing(checked), "check[0]", "keeps the results that it had")
 		const recent = " and bucket_start >= (select min(bucket_start) from @.scores)"
 		f.expect("select monitor, bucket_start, scored, errors from @.metrics where evaluator <> 'plain'"+recent,
 			"filtered|02 08:00|2|0", "filtered|02 10:00|1|0",
 			"checked|02 08:00|2|0", "checked|02 09:00|0|13", "checked|02 10:00|1|0")
 		f.expect("select count(*) from @.scores where status = 'ok'", "9")
 
-		f.expectFailure(filtered, "filters[0]") // since nothing else is due
+		f.expectFailure(filtered, "filters[0]")
 		f.exec("delete from @.calls where attributes like '%text%' or attributes like '%other%'")
 		f.runAt(filtered, "12:00")
 		f.expect("select bucket_start, scored from @.metrics where evaluator = 'j' and scored > 0", "02 08:00|2", "02 09:00|1", "02 10:00|1")
