@@ -94,6 +94,16 @@ func (c *Condition) allows(a *store.Alert) bool {
 	return !c.Anomalous() && a.Observed != nil && *cmp.Or(a.ExpectedLow, a.ExpectedHigh, c.Threshold) != *c.Threshold && !c.past(*a.Observed)
 }
 
+// missingIsZero tells whether a segment is tested as 0 in the buckets where it has no units.
+func (c *Condition) missingIsZero() bool {
+	return c.Metric == monitors.MetricPopulation && c.MinCount == 0
+}
+
+// absenceMatters tells whether a bucket without a segment can give that segment an expectation or a breach.
+func (c *Condition) absenceMatters() bool {
+	return c.missingIsZero() && (c.Anomalous() || c.past(0) || *c.Smooth > 1)
+}
+
 // patience is how many buckets evidence is gathered over, where they are thin or empty.
 func (c *Condition) patience() int {
 	if c.Calendar.Daily {
@@ -118,6 +128,7 @@ func (c *Condition) Query(monitor string) store.HistoryQuery {
 	query := store.HistoryQuery{
 		Monitor: monitor, Alert: c.Name, Evaluator: c.Evaluator, Version: c.Version, Metric: c.Metric,
 		Segments: c.On != monitors.OnBucket, Anomalous: c.Anomalous(), Ranked: !c.Anomalous() && !c.HasInterval() && !c.IsFact(),
+		MinCount: c.MinCount, MissingIsZero: c.missingIsZero(),
 		Context: c.span(*c.For + *c.Smooth + 2*c.patience()), PageSize: pageSize,
 	}
 	if c.Anomalous() {

@@ -129,12 +129,10 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 			bySegment[a.Segment] = append(bySegment[a.Segment], a)
 		}
 	}
-	if err := t.prepare(h); err != nil {
-		return nil, err
-	}
+	t.prepare(h)
 	var learning, tested bool
 	lastSeen := map[string]time.Time{}
-	err = h.EachPage(func(page *store.History) error {
+	err = h.EachPage(t.undecided(bySegment), func(page *store.History) error {
 		for segment, readings := range page.Readings {
 			lastSeen[segment] = readings[len(readings)-1].Start
 		}

@@ -40,7 +40,7 @@ type series struct {
 }
 
 // prepare finds what the series share.
-func (t *conditionTest) prepare(h *store.History) error {
+func (t *conditionTest) prepare(h *store.History) {
 	t.published, t.stretch, t.peers = h.Published, map[int64]int{}, map[int64]int{}
 	stretch := 0
 	for i, start := range h.Published {
@@ -50,23 +50,47 @@ func (t *conditionTest) prepare(h *store.History) error {
 		t.stretch[start.Unix()] = stretch
 	}
 	if !t.Anomalous() {
-		return nil
+		return
 	}
-	return h.EachPage(func(page *store.History) error {
-		for s := range t.seriesOf(page) {
-			testedUntil := h.TestedUntil(s.segment)
-			for _, r := range s.readings {
-				if testedUntil.Before(r.Start) {
-					// A new condition learns from the history that is there.
-					t.untested, t.from = true, bucket.Earlier(t.from, r.Start)
-				}
-				if s.segment != store.WholeBucket {
-					t.peers[r.Start.Unix()]++
-				}
+	for s := range t.seriesOf(h) {
+		for _, r := range s.readings {
+			t.include(r.Start, h.TestedUntil(s.segment))
+			if s.segment != store.WholeBucket {
+				t.peers[r.Start.Unix()]++
 			}
 		}
-		return nil
-	})
+	}
+	for _, start := range h.Published {
+		if segments := h.Census[start.Unix()]; segments > 0 {
+			t.include(start, h.SegmentsTested)
+			t.peers[start.Unix()] = segments
+		}
+	}
+}
+
+// include starts the test no later than a bucket with data that has no expectations yet.
+// That is how a new condition learns from the history that is there.
+func (t *conditionTest) include(start, testedUntil time.Time) {
+	if testedUntil.Before(start) {
+		t.untested = true
+		t.from = bucket.Earlier(t.from, start)
+	}
+}
+
+// undecided chooses the segments in which the test can change anything. Only a reading from t.from on
+// can open an alert or get an expectation, and older readings matter only to an alert that is still followed.
+func (t *conditionTest) undecided(stored map[string][]*store.Alert) store.SegmentChoice {
+	if t.absenceMatters() {
+		return store.SegmentChoice{}
+	}
+	followed := func(a *store.Alert) bool { return a.Active() || a.Resolution == store.ResolvedByPerson }
+	choice := store.SegmentChoice{Since: t.from}
+	for segment, alerts := range stored {
+		if segment != store.WholeBucket && slices.ContainsFunc(alerts, followed) {
+			choice.Names = append(choice.Names, segment)
+		}
+	}
+	return choice
 }
 
 // seriesOf lists the series to test in a page of the history.

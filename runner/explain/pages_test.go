@@ -25,8 +25,8 @@ func TestHistoryInPagesDecidesTheSame(t *testing.T) {
 				queries[i].PageSize = pageSize
 			}
 			test.Histories = must(r.Store.Histories(t.Context(), test.From, queries))
-			must(0, test.Histories[0].EachPage(func(*store.History) error { pages++; return nil }))
-			must(0, test.Histories[2].EachPage(func(page *store.History) error {
+			must(0, test.Histories[0].EachPage(store.SegmentChoice{}, func(*store.History) error { pages++; return nil }))
+			must(0, test.Histories[2].EachPage(store.SegmentChoice{}, func(page *store.History) error {
 				for segment, readings := range page.Readings {
 					if ranks := *readings[len(readings)-1].Ranks; ranks != (store.Ranks{P50: 1, P95: 1, Max: 1}) {
 						t.Errorf("the last ranks of %s are %+v", segment, ranks)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -17,6 +16,10 @@ type HistoryQuery struct {
 	Segments, Anomalous                        bool
 	// Ranked asks for the readings' Ranks.
 	Ranked bool
+	// MinCount and MissingIsZero say which segments the Census counts in a bucket: those with a reading of so many
+	// units, or all that have been seen by then.
+	MinCount      int
+	MissingIsZero bool
 	// Context is how far to read before the first bucket to test.
 	Context time.Duration
 	// PageSize is how many readings of segments are held at once, unless one segment has more.
@@ -54,36 +57,13 @@ type History struct {
 	// Written is the newest with any under the condition's name, whatever it then tested.
 	Written time.Time
 
-	// unread holds the number of readings of each segment that is left for EachPage.
-	unread   map[string]int64
-	pageSize int64
-	readPage func(segments []string) (*History, error)
-}
+	// Census is the number of segments in each bucket, by Unix time. An anomaly condition
+	// gets it in place of the segments' Readings, when those are left for EachPage.
+	Census map[int64]int
 
-// maxPageSegments keeps a page's statement short.
-const maxPageSegments = 500
-
-// EachPage calls use with the history, and then with the Readings, Learnt and States of
-// the segments that were too many to hold, a page at a time. Those are read anew each time.
-func (h *History) EachPage(use func(*History) error) error {
-	if err := use(h); err != nil {
-		return err
-	}
-	for segments := slices.Sorted(maps.Keys(h.unread)); len(segments) > 0; {
-		count, size := 1, h.unread[segments[0]]
-		for ; count < min(len(segments), maxPageSegments) && size+h.unread[segments[count]] <= h.pageSize; count++ {
-			size += h.unread[segments[count]]
-		}
-		page, err := h.readPage(segments[:count])
-		if err == nil {
-			err = use(page)
-		}
-		if err != nil {
-			return err
-		}
-		segments = segments[count:]
-	}
-	return nil
+	// paged is set if the segments were left out, and pages then reads them.
+	paged bool
+	pages historyPages
 }
 
 // TestedUntil is the newest bucket in which a segment's like had expectations.
@@ -102,25 +82,28 @@ func (s *Store) Histories(ctx context.Context, from time.Time, queries []History
 	}
 	ranked := slices.ContainsFunc(queries, func(q HistoryQuery) bool { return q.Ranked })
 	histories, err := s.readHistories(ctx, len(queries), ranked, "history", struct {
-		Monitor string
-		From    time.Time
-		Queries []HistoryQuery
-		Ranked  bool
-	}{queries[0].Monitor, from, queries, ranked})
+		Monitor  string
+		From     time.Time
+		Queries  []HistoryQuery
+		Ranked   bool
+		MaxEnded int
+	}{queries[0].Monitor, from, queries, ranked, maxPageSegments})
 	for i, h := range histories {
-		h.pageSize, h.readPage = queries[i].PageSize, func(segments []string) (*History, error) {
-			pages, err := s.readHistories(ctx, 1, queries[i].Ranked, "history page", struct {
-				HistoryQuery
-				From  time.Time
-				Names []string
-			}{queries[i], from, segments})
-			if err != nil {
-				return nil, err
-			}
-			return pages[0], nil
+		h.pages = s.historyPages(ctx, from, queries[i])
+		if h.paged && queries[i].MissingIsZero {
+			h.accumulateCensus()
 		}
 	}
 	return histories, err
+}
+
+// accumulateCensus turns the number of segments first seen in each bucket into the number seen by then.
+func (h *History) accumulateCensus() {
+	seen := 0
+	for _, start := range h.Published {
+		seen += h.Census[start.Unix()]
+		h.Census[start.Unix()] = seen
+	}
 }
 
 func (s *Store) readHistories(ctx context.Context, count int, ranked bool, template string, data any) ([]*History, error) {
@@ -132,7 +115,7 @@ func (s *Store) readHistories(ctx context.Context, count int, ranked bool, templ
 	for i := range histories {
 		histories[i] = &History{
 			Readings: map[string][]Reading{}, Learnt: map[string][]Reading{},
-			States: map[string]map[int64]string{}, unread: map[string]int64{},
+			States: map[string]map[int64]string{}, Census: map[int64]int{},
 		}
 	}
 	var (
@@ -161,8 +144,10 @@ func (s *Store) readHistories(ctx context.Context, count int, ranked bool, templ
 			if value.Valid && r.N > 0 {
 				histories[index].Learnt[segment] = append(histories[index].Learnt[segment], r)
 			}
-		case "size":
-			histories[index].unread[segment] = r.Count
+		case "paged":
+			histories[index].paged = true
+		case "census":
+			histories[index].Census[r.Start.Unix()] = int(r.Count)
 		default:
 			histories[index].addState(segment, r.Start, string(state))
 		}
