@@ -14,6 +14,7 @@ import (
 )
 
 const stagedMonitor = `agent = "support"
+learn = false
 [sample]
 max = 200
 min = %d

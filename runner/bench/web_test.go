@@ -22,6 +22,7 @@ import (
 
 const pagesMonitor = `
 agent = "support"
+learn = false
 segments = ["model"]
 [[judge]]
 name = "completion"
