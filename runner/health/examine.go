@@ -194,5 +194,9 @@ func Unfinished(project, monitor string, runs int, since time.Time) store.Troubl
 const longestQuote = 900
 
 func sentence(text string) string {
-	return strings.TrimRight(prose.Brief(text, longestQuote), ".") + "."
+	text = prose.Brief(text, longestQuote)
+	if strings.ContainsAny(text[max(0, len(text)-2):], ".?") {
+		return text
+	}
+	return text + "."
 }
