@@ -34,7 +34,7 @@ type conditionTest struct {
 type series struct {
 	segment  string
 	readings []store.Reading
-	// learnt is the sample of the past, which ends before the first published bucket.
+	// learnt is the sample of the past, which ends before the series' first published bucket.
 	learnt []store.Reading
 	states map[int64]string
 }
@@ -107,7 +107,7 @@ func (t *conditionTest) seriesOf(page *store.History) iter.Seq[*series] {
 				readings = slices.DeleteFunc(slices.Clone(readings), func(r store.Reading) bool { return r.Count < int64(t.MinCount) })
 			}
 			learnt := page.Learnt[segment]
-			end, _ := slices.BinarySearchFunc(learnt, t.published[0], startsAt)
+			end, _ := slices.BinarySearchFunc(learnt, page.Readings[segment][0].Start, startsAt)
 			if !yield(&series{segment, readings, learnt[:end], page.States[segment]}) {
 				return
 			}
