@@ -57,7 +57,7 @@ func (x *run) newTest() alert.Test {
 	if x.backfills() || x.watchedUntil.IsZero() {
 		return test
 	}
-	test.UnwatchedSince = x.watchedUntil
+	test.UnwatchedSince = x.unwatchedSince
 	for _, t := range x.troubles {
 		test.UnwatchedSince = bucket.Earlier(test.UnwatchedSince, t.Since)
 	}

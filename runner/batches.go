@@ -90,7 +90,7 @@ func (x *run) checked(r bucket.Range) bool {
 
 func (x *run) noteWaiting(ranges []bucket.Range) {
 	for _, r := range ranges {
-		if since := x.plan.known[r].PublishedAt; since != nil {
+		if since := x.plan.known[r].WaitingSince; since != nil {
 			x.waitingSince = bucket.Earlier(cmp.Or(x.waitingSince, *since), *since)
 		}
 	}

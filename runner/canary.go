@@ -106,6 +106,13 @@ func (c *canary) takeReference(ctx context.Context, least int) error {
 	if err != nil || len(units) < least {
 		return err
 	}
+	// These calls are past the cache, so a run that cannot make them all would make them again and again.
+	calls := 2 * len(units) * c.judge.CallsPerUnit()
+	for _, limit := range []*int{c.monitor.Budget.CallsPerRun, c.Project.Settings.Budget.CallsPerRun} {
+		if limit != nil && calls > *limit {
+			return fmt.Errorf("it needs %d calls in one run, and calls_per_run is %d; raise that, or lower the canary's size", calls, *limit)
+		}
+	}
 	first, err := c.score(ctx, units)
 	if err != nil {
 		return err

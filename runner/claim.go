@@ -67,6 +67,12 @@ func (x *run) readPosition(ctx context.Context) (*store.Position, error) {
 	if position.FollowedUntil != nil {
 		x.watchedUntil = bucket.Earlier(*position.FollowedUntil, x.Now)
 	}
+	x.unwatchedSince = x.watchedUntil
+	for _, b := range position.Buckets {
+		if b.WaitingSince != nil {
+			x.unwatchedSince = bucket.Earlier(x.unwatchedSince, b.Start)
+		}
+	}
 	if x.DryRun {
 		return position, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/evaluators/anomaly"
@@ -40,7 +41,7 @@ type lesson struct {
 func (x *run) chooseLessons(ctx context.Context, p *plan, position *store.Position, published map[string][]store.Count) ([]lesson, error) {
 	m := x.monitor
 	watched := slices.ContainsFunc(m.Alerts, func(a monitors.Alert) bool { return a.Anomalous() })
-	if !m.Learn || !watched || !p.redefined && !p.first || p.first && len(p.due) == 0 {
+	if !m.Learn || !watched || !p.redefined && !p.first && !p.learning || p.first && len(p.due) == 0 {
 		return nil, nil
 	}
 	learnt, err := x.store.LearntBaselines(ctx, m.Name)
@@ -90,10 +91,10 @@ func (x *run) chooseLessons(ctx context.Context, p *plan, position *store.Positi
 	return lessons, nil
 }
 
-// While a baseline is yet to be learnt, one of these stands for the tested definition, so that the next run goes on with it.
+// While a baseline is yet to be learnt, one of these follows the tested definition, so that the next run goes on with it.
 const (
-	learningVersions = "learning"
-	learningSegments = "learning segments"
+	learningVersions = " learning"
+	learningSegments = " learning segments"
 )
 
 func (p *plan) learningMark() string {
@@ -109,7 +110,7 @@ func (x *run) hasNewSegments(ctx context.Context, p *plan, position *store.Posit
 	if p.first || len(m.Segments) == 0 {
 		return false, nil
 	}
-	if position.TestedDefinition == learningSegments {
+	if strings.HasSuffix(string(position.TestedDefinition), learningSegments) {
 		return true, nil
 	}
 	text, err := x.store.LastDefinition(ctx, m.Name)
@@ -125,7 +126,7 @@ func (x *run) learn(ctx context.Context, mayJudge bool) error {
 	// One scan serves all the lessons whose past ends at the same time.
 	byEnd := map[time.Time][]lesson{}
 	for _, l := range x.plan.lessons {
-		if mayJudge || !x.needsJudge(l) {
+		if !x.needsJudge(l) || mayJudge && !x.isFailing(l.Evaluator) {
 			byEnd[l.until] = append(byEnd[l.until], l)
 		}
 	}
@@ -137,6 +138,16 @@ func (x *run) learn(ctx context.Context, mayJudge bool) error {
 		}
 	}
 	return nil
+}
+
+// isFailing tells whether a judge gives errors in place of scores, so that its calls would be wasted.
+func (x *run) isFailing(name string) bool {
+	for _, e := range x.evaluators {
+		if e.name == name && e.total.Scored+e.total.Errors > 0 {
+			return e.total.Scored == 0
+		}
+	}
+	return slices.ContainsFunc(x.troubles, func(t store.Trouble) bool { return t.Kind == store.TroubleJudge && t.Evaluator == name })
 }
 
 func (x *run) needsJudge(l lesson) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/internal/prose"
@@ -46,6 +47,8 @@ type plan struct {
 	// mends is true if the run fills a gap after an edit.
 	mends   bool
 	renamed map[store.Series]string
+	// learning is true if an earlier run left a baseline to learn.
+	learning bool
 	// lessons are the baselines to learn.
 	lessons     []lesson
 	resegmented bool
@@ -56,7 +59,7 @@ type plan struct {
 }
 
 func (p *plan) idle() bool {
-	return len(p.due)+len(p.closed) == 0 && p.untestedFrom.IsZero() && p.rewindTo.IsZero() && !p.redefined && !p.unfinished
+	return len(p.due)+len(p.closed) == 0 && p.untestedFrom.IsZero() && p.rewindTo.IsZero() && !p.redefined && !p.learning && !p.unfinished
 }
 
 func (x *run) backfills() bool { return !x.From.IsZero() }
@@ -74,7 +77,7 @@ func (x *run) makePlan(ctx context.Context, position *store.Position) (*plan, er
 	}
 	var published map[string][]store.Count
 	var gaps map[bucket.Range][]string
-	if p.redefined && !p.first {
+	if (p.redefined || p.learning) && !p.first {
 		published, err = x.publishedSince(ctx, p, candidates)
 		if err != nil {
 			return nil, err
@@ -111,7 +114,8 @@ func (x *run) newPlan(position *store.Position) *plan {
 		basis:        x.query.Basis(),
 		versions:     shortHash(append(x.versions(x.monitor), string(x.owner.Source))...),
 		first:        position.FollowedUntil == nil,
-		redefined:    string(position.TestedDefinition) != x.definitionHash(),
+		redefined:    !strings.HasPrefix(string(position.TestedDefinition), x.definitionHash()),
+		learning:     strings.Contains(string(position.TestedDefinition), learningVersions),
 		renamed:      x.renamedVersions(position),
 		unfinished:   position.RunID != "" || position.UnfinishedRuns > 0 || slices.ContainsFunc(x.troubles, stopsRuns),
 		untestedFrom: *cmp.Or(position.UntestedFrom, &time.Time{}),

@@ -34,7 +34,7 @@ func (x *run) publishedSince(ctx context.Context, p *plan, buckets []bucket.Rang
 // findGaps gives the buckets since each evaluator's last score, which an edit may mend, with the evaluators that lack each.
 func (x *run) findGaps(p *plan, published map[string][]store.Count) map[bucket.Range][]string {
 	gaps := map[bucket.Range][]string{}
-	if x.backfills() {
+	if x.backfills() || !p.redefined {
 		return gaps
 	}
 	finished := finishedUntil(x.monitor.Monitor, x.Now)
@@ -131,6 +131,9 @@ func (x *run) keepOtherVersions(p *plan, published map[string][]store.Count) {
 	p.due = slices.DeleteFunc(p.due, func(b bucket.Range) bool {
 		if len(p.kept[b]) < len(evaluators) {
 			return false
+		}
+		if _, known := p.known[b]; !known && p.redefined {
+			x.report.edit("The bucket of %s overlaps published ones of the earlier size or zone, and is not scored.", b.Start.Format(time.RFC3339))
 		}
 		p.close(b)
 		return true

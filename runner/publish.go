@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner/store"
@@ -66,6 +67,7 @@ func (b *batch) markPublished(results *bucketResults, state string) store.Bucket
 	mark.Source = b.owner.Source
 	if state == store.BucketChecked {
 		mark.Judged = b.plan.known[r].Judged
+		mark.WaitingSince = b.waitingSinceOf(r)
 	} else if results.retry || len(b.neverFound()) > 0 {
 		mark.State = store.BucketUndone
 	}
@@ -85,16 +87,25 @@ func (b *batch) markWaiting(r bucket.Range) store.Bucket {
 	mark.Monitor = b.monitor.Name
 	mark.Start = r.Start
 	mark.End = r.End
-	if mark.State == store.BucketDone || mark.PublishedAt == nil {
-		mark.PublishedAt = &b.Now
-	}
+	mark.WaitingSince = b.waitingSinceOf(r)
 	if b.backfills() || !b.checked(r) {
 		mark.State = store.BucketUndone
 	}
 	if results := b.buckets[r.Start]; results != nil {
+		if results.done > mark.Judged && mark.WaitingSince != nil {
+			mark.WaitingSince = &b.Now
+		}
 		mark.Judged = results.done
 	}
 	return mark
+}
+
+func (b *batch) waitingSinceOf(r bucket.Range) *time.Time {
+	known := b.plan.known[r]
+	if !b.backfills() && (known.State == "" || known.State == store.BucketDone) {
+		return &b.Now
+	}
+	return known.WaitingSince
 }
 
 // account adds buckets to the report.

@@ -67,8 +67,8 @@ type run struct {
 	// troubles are those that the monitor had before, if troublesKnown.
 	troubles      []store.Trouble
 	troublesKnown bool
-	// watchedUntil is how far earlier runs had got, or zero.
-	watchedUntil time.Time
+	// watchedUntil is how far earlier runs had got, and unwatchedSince the oldest bucket that they left for later, or zero.
+	watchedUntil, unwatchedSince time.Time
 	// waitingSince is when the bucket that the judges have left for longest was first due.
 	waitingSince time.Time
 	// unitsUntil is the end of the newest bucket with units that the run has published.
@@ -168,9 +168,14 @@ func (x *run) work(ctx context.Context) error {
 		return err
 	}
 	evaluateErr := x.evaluateBatches(ctx)
-	evaluateErr = cmp.Or(evaluateErr, x.learn(ctx, evaluateErr == nil))
-	if evaluateErr == nil {
-		evaluateErr = x.runCanaries(ctx)
+	// One evaluator that scores nothing does not hold up the others.
+	judgesWork := evaluateErr == nil || errors.Is(evaluateErr, errNothingScored)
+	furtherErr := x.learn(ctx, judgesWork)
+	if judgesWork && furtherErr == nil {
+		furtherErr = x.runCanaries(ctx)
+	}
+	if judgesWork {
+		evaluateErr = cmp.Or(furtherErr, evaluateErr)
 	}
 
 	// What was published is tested even if the rest of the run failed.
@@ -178,7 +183,7 @@ func (x *run) work(ctx context.Context) error {
 	if testErr == nil {
 		x.tested = x.definitionHash()
 		if len(x.plan.lessons) > 0 {
-			x.tested = x.plan.learningMark()
+			x.tested += x.plan.learningMark()
 			x.report.Learning = nil // the advice to backfill would cost more than the learning that is under way
 		}
 		testErr = cmp.Or(x.gatherEvidence(ctx), x.prune(ctx))

@@ -44,7 +44,7 @@ func (x *run) gatherEvidence(ctx context.Context) error {
 	if newest.IsZero() {
 		newest = x.Now
 	}
-	counts, err := x.store.Counts(ctx, x.monitor.Name, bucket.Range{Start: newest.Add(-health.History), End: finishedUntil(x.monitor.Monitor, x.Now)})
+	counts, err := x.store.Counts(ctx, x.monitor.Name, bucket.Range{Start: newest.Add(-health.History), End: x.Now})
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,7 @@ func (t *conditionTest) measureLevels(a *store.Alert, readings []store.Reading) 
 		}
 	}
 	if before.count < leastNormal {
+		t.guessLevels(a, readings[first:])
 		return
 	}
 	after := before.mean() + *a.LevelAfter - *a.LevelBefore
@@ -51,4 +52,28 @@ func (t *conditionTest) measureLevels(a *store.Alert, readings []store.Reading) 
 	}
 	a.LevelBefore = new(before.mean())
 	a.LevelAfter = &after
+}
+
+// guessLevels is for a version that knows nothing of the time before the incident. The earlier
+// version's levels stand, unless its first buckets show that it is on another scale. Those are
+// then taken for the incident, and half the way from there to the best is taken for a recovery.
+func (t *conditionTest) guessLevels(a *store.Alert, readings []store.Reading) {
+	var first moments
+	for _, r := range readings[:min(3, len(readings))] {
+		first.add(r.Value)
+	}
+	measure := t.detection().Measure
+	low, high := min(*a.LevelBefore, *a.LevelAfter), max(*a.LevelBefore, *a.LevelAfter)
+	margin := (high - low) / 2
+	bounded := measure.Max > measure.Min
+	fits := first.mean() >= low-margin && first.mean() <= high+margin && (!bounded || low >= measure.Min && high <= measure.Max)
+	if fits || !bounded || first.count == 0 {
+		return
+	}
+	best := measure.Max
+	if a.Direction == store.Up {
+		best = measure.Min
+	}
+	a.LevelAfter = new(first.mean())
+	a.LevelBefore = new((first.mean() + best) / 2)
 }

@@ -172,3 +172,26 @@ func TestAnAcceptedLevelIsNormalToANewVersion(t *testing.T) {
 		t.Errorf("paged %.0f%%", 100*paged)
 	}
 }
+
+func TestAnAlertFollowsAChangeOfScaleWithNoBaseline(t *testing.T) {
+	t.Parallel()
+	for _, top := range []float64{1, 100} {
+		w := newWorld(t, "op = 'anomalous', on = 'bucket'")
+		w.conditions[0].Scale = Scale{Max: top, Worse: store.Down}
+		w.alerts = []store.Alert{{
+			AlertID: "a", Monitor: "m", Alert: "c0", Evaluator: "ok", Version: "v0", Metric: "mean", Segment: "*", Kind: store.KindShift, Direction: store.Down,
+			State: store.AlertOpen, FirstBucket: hour(-3), LastBucket: hour(-1), LevelBefore: new(4.7), LevelAfter: new(1.0), Notified: true,
+		}}
+		for i := range 80 {
+			reading := store.Reading{Value: 0.2 * top, Stddev: 0.1 * top, N: 20, Weight: 20, Count: 20}
+			if i >= 60 {
+				reading.Value = 0.95 * top
+			}
+			w.publish(i, map[string]store.Reading{"*": reading})
+			w.run()
+		}
+		if got := w.record(); got != "-3-59 recovered" {
+			t.Errorf("on a scale up to %v: %s", top, got)
+		}
+	}
+}

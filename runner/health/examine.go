@@ -65,7 +65,7 @@ func Examine(e Evidence) []store.Trouble {
 	if e.BudgetStop != "" {
 		found = append(found, store.Trouble{
 			Kind: store.TroubleBudget, Cause: e.cause(generalize(e.BudgetStop, "")), Since: e.Since,
-			Reason:   fmt.Sprintf("Its judges %s. Its checks go on, and the buckets wait for their verdicts.", e.BudgetStop),
+			Reason:   fmt.Sprintf("Its last run left work for later (%s). Its checks go on.", e.BudgetStop),
 			NextStep: "Raise the budget, or lower max under [sample].",
 		})
 	}

@@ -31,6 +31,8 @@ type Bucket struct {
 	Versions Text `db:"versions"`
 	// PublishedAt is the time that the run went by which last published it.
 	PublishedAt *time.Time `db:"published_at"`
+	// WaitingSince is when an ordinary run left it for later, or the judges last got further with it. A backfill sets none.
+	WaitingSince *time.Time `db:"waiting_since"`
 	// Judged counts the units that have verdicts, while the bucket is not done.
 	Judged int `db:"judged"`
 }
@@ -88,6 +90,7 @@ func (s *Store) Position(ctx context.Context, query PositionQuery) (*Position, e
 		BucketSource Text       `db:"bucket_source"`
 		Versions     Text       `db:"versions"`
 		PublishedAt  *time.Time `db:"published_at"`
+		WaitingSince *time.Time `db:"waiting_since"`
 		Judged       int        `db:"judged"`
 	}
 	query.Since = query.Since.Add(-LongestBucket)
@@ -105,7 +108,8 @@ func (s *Store) Position(ctx context.Context, query PositionQuery) (*Position, e
 		}
 		position.Buckets = append(position.Buckets, Bucket{
 			Monitor: query.Monitor, Start: *r.Start, End: *r.End, State: string(r.State), SourceRows: r.SourceRows,
-			Checksum: r.Checksum, Basis: r.Basis, Source: r.BucketSource, Versions: r.Versions, PublishedAt: r.PublishedAt, Judged: r.Judged,
+			Checksum: r.Checksum, Basis: r.Basis, Source: r.BucketSource, Versions: r.Versions,
+			PublishedAt: r.PublishedAt, WaitingSince: r.WaitingSince, Judged: r.Judged,
 		})
 	}
 	return &position, nil

@@ -377,3 +377,30 @@ func TestADryRunSaysThatTheBudgetIsTooSmall(t *testing.T) {
 		t.Errorf("%+v", report.Run)
 	}
 }
+
+func TestAFailingJudgeHoldsUpNoOtherAndIsNotPaidAgainAndAgain(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	m := f.monitor("m", rateJudge+anomalyAlert+`
+[[judge]]
+name = 'garbled'
+prompt = 'Garble {{input}}'
+scale = [1, 5]
+[[alert]]
+evaluator = 'garbled'
+op = 'anomalous'`)
+	f.judge.Script(func(call judgetest.Call) judgetest.Response {
+		if strings.Contains(call.Prompt, "Garble") {
+			return judgetest.Response{Content: "I cannot say."}
+		}
+		return judgetest.Response{}
+	})
+	f.hourly(0, 60, 1, 5)
+	for range 3 {
+		f.attempt(m, after(60))
+	}
+	f.expect("select distinct evaluator from @.baselines", "rated")
+	calls := len(f.judge.Calls())
+	f.attempt(m, after(60))
+	f.expectCalls(calls)
+}

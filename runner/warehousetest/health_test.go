@@ -327,3 +327,43 @@ func TestAServersLastGoodVersionTellsOfItsBrokenFileWithNothingDue(t *testing.T)
 	f.run(m, after(1))
 	expectTold("monitor.failing file", "monitor.recovered file")
 }
+
+func TestAnIncidentInBucketsThatWaitedIsToldHoweverLongTheyDid(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	expectTold := f.withHook(t)
+	m := f.monitor("m", tells+"notify_failures = false"+rateJudge+lowAlert)
+	f.hourly(0, 2, 1, 5)
+	f.hourly(2, 4, 1, 1)
+	f.hourly(4, 60, 1, 5)
+	f.run(m, after(1))
+	f.answer(judgetest.Response{Status: http.StatusUnauthorized})
+	f.attempt(m, after(59))
+	f.answer(judgetest.Response{})
+	short := after(60)
+	short.Allowance = scoring.NewAllowance(30)
+	f.run(m, short)
+	f.run(m, after(60))
+	expectTold("alert.missed")
+}
+
+func TestAChangeToDailyBucketsEndsNoSilence(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	f.hourly(0, 58, 5, 5)
+	f.run(f.monitor("m", wordsCheck), after(58))
+	f.run(f.monitor("m", wordsCheck), after(62))
+	daily := f.monitor("m", "bucket = 'day'"+wordsCheck)
+	f.run(daily, after(63))
+	if h := f.health(daily); h.State != health.NoData {
+		t.Errorf("%+v", h)
+	}
+}
+
+func TestACanaryThatCannotFitTheBudgetIsRefusedBeforeItSpends(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	f.hourly(0, 1, 30, 5)
+	f.expectFailure(f.monitor("m", "budget.calls_per_run = 50"+rateJudge+"canary = true"), "needs 60 calls")
+	f.expectCalls(30)
+}

@@ -20,10 +20,12 @@ alter table {{table "leases"}} add column if not exists source {{$text}};
 -- How many runs in a row have begun and not come to an end of their own.
 alter table {{table "leases"}} add column if not exists unfinished_runs {{$integer}};
 
--- The source and versions that the bucket was published from, the time that its run went by, and how many of its units have verdicts while it waits.
+-- The source and versions that the bucket was published from, and the time that its run went by.
 alter table {{table "buckets"}} add column if not exists source {{$text}};
 alter table {{table "buckets"}} add column if not exists versions {{$text}};
 alter table {{table "buckets"}} add column if not exists published_at {{$time}};
+-- While a bucket waits for the judges: since when, and how many of its units have verdicts.
+alter table {{table "buckets"}} add column if not exists waiting_since {{$time}};
 alter table {{table "buckets"}} add column if not exists judged {{$integer}};
 
 alter table {{table "outbox"}} add column if not exists project {{$text}};

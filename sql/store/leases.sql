@@ -3,7 +3,7 @@ select l.revision, {{template "holder"}}, l.project, l.agent, l.source,
   l.followed_until, l.published_until, l.untested_from, l.tested_definition, coalesce(l.unfinished_runs, 0) as unfinished_runs,
   o.undelivered, t.troubles,
   b.bucket_start, b.bucket_end, b.state, coalesce(b.source_rows, 0) as source_rows, b.checksum, b.basis,
-  b.source as bucket_source, b.versions, b.published_at, coalesce(b.judged, 0) as judged
+  b.source as bucket_source, b.versions, b.published_at, b.waiting_since, coalesce(b.judged, 0) as judged
 from {{table "leases"}} l
 cross join (select count(*) as undelivered from {{table "outbox"}} where state in ('pending', 'refused')) o
 cross join (select count(*) as troubles from {{table "troubles"}} where monitor = {{str .Monitor}}) t
