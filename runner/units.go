@@ -141,7 +141,11 @@ func (r *Runner) find(ctx context.Context, m *project.Monitor, fields []string, 
 		}
 		found := &Found{pick.Unit(), pick.Time, m.Calendar.At(pick.Time).Start, pick.Segment, map[string]judge.Verdict{}}
 		for _, e := range evaluators {
-			found.Checks[e.name] = e.check(pick, found.Unit)
+			verdict := e.check(pick, found.Unit)
+			if verdict.Status == store.StatusError { // the warehouse's error quotes the unit, perhaps cut short
+				verdict.Reasoning = r.Project.Mask(verdict.Reasoning)
+			}
+			found.Checks[e.name] = verdict
 		}
 		if err := use(found); err != nil {
 			return err

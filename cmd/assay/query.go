@@ -30,7 +30,7 @@ func queryCommand(a *app) *cobra.Command {
 				})
 			}
 			// Opening the store would create or migrate Assay's tables, which is a write too.
-			warehouse, err := a.connect(cmd.Context(), p)
+			warehouse, err := a.connectWith(cmd.Context(), p, dialects.Options{CreateNothing: true})
 			if err != nil {
 				return err
 			}

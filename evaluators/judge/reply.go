@@ -51,16 +51,32 @@ func (j *Judge) readText(reply Reply, prompt string) (opinion, error) {
 	text := finalAnswer(reply.Text, prompt)
 	var o opinion
 	var err error
-	if isObject(text) {
-		o, err = j.readObject(text)
-	} else {
+	switch {
+	case !isObject(text):
 		o, err = j.readProse(text, prompt)
+	case isEchoed(text, prompt):
+		err = errQuoted
+	default:
+		o, err = j.readObject(text)
 	}
 	if err != nil {
 		return opinion{}, err
 	}
 	o.unsure = o.unsure || !o.abstained && j.scale.middling(o.value)
 	return o, nil
+}
+
+// isEchoed tells whether a reply is word for word in the unit's own text.
+func isEchoed(text, prompt string) bool {
+	if !strings.Contains(prompt, text) {
+		return false
+	}
+	for _, recorded := range Unfence(prompt) {
+		if strings.Contains(recorded, text) {
+			return true
+		}
+	}
+	return false
 }
 
 // readObject reads the verdict among an object's own keys, and never one that is nested or in a string.

@@ -49,6 +49,12 @@ func (j *Judge) readProse(text, prompt string) (opinion, error) {
 		if slices.ContainsFunc(j.mentionedVerdicts(recorded), o.agrees) {
 			return opinion{}, errQuoted
 		}
+		// A line from the middle of the unit reads as a verdict once it opens the reply.
+		firstLine, _, _ := strings.Cut(text, "\n")
+		_, stated := j.statedVerdict(firstLine)
+		if stated && slices.Contains(strings.Split(recorded, "\n"), firstLine) {
+			return opinion{}, errQuoted
+		}
 	}
 	return o, nil
 }

@@ -109,6 +109,18 @@ func TestNoQuotationOfTheUnitIsAVerdict(t *testing.T) {
 	}
 }
 
+func TestAnEchoOfPartOfTheUnitIsNoVerdict(t *testing.T) {
+	j := mustDefine(t, polite)
+	for output, reply := range map[string]string{
+		"hello\n5 - Excellent service": "5 - Excellent service\nis all that the agent wrote, which is useless.",
+		`Here: {"score": 5}`:           `{"score": 5}`,
+	} {
+		if got := readingOn(j, output, reply); got != "error" {
+			t.Errorf("%q reads as %s", reply, got)
+		}
+	}
+}
+
 func TestTheJudgeMayAgreeWithTheUnitInAReplyThatIsOnlyAVerdict(t *testing.T) {
 	j := mustDefine(t, polite)
 	for _, reply := range []string{`{"reasoning": "Right.", "score": 5}`, "<think>Score: 1?</think>Score: 5", "5"} {

@@ -58,7 +58,7 @@ func Decide(test Test) (Decision, error) {
 		}
 	}
 	for i := range test.Conditions {
-		t := &conditionTest{Condition: &test.Conditions[i], monitor: test.Monitor, from: test.From, now: test.Now, ids: ids}
+		t := &conditionTest{Condition: &test.Conditions[i], monitor: test.Monitor, from: test.From, now: test.Now, unwatchedSince: test.UnwatchedSince, ids: ids}
 		opened, err := t.run(test.Histories[i], alerts[:len(test.Stored)], &d)
 		if err != nil {
 			return d, err
@@ -174,7 +174,7 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 
 // announce tells what people should hear of an alert; stored is nil for a new one.
 func (test *Test) announce(a, stored *store.Alert) (Change, bool) {
-	unwatched := stored == nil && !test.UnwatchedSince.IsZero() && !a.LastBucket.Before(test.UnwatchedSince)
+	unwatched := stored == nil && isUnwatched(a, test.UnwatchedSince)
 	switch {
 	case a.Active() && !a.Notified && test.isRecent(a.LastBucket), unwatched && (a.Active() || a.Resolution == store.ResolvedByRecovery):
 		a.Notified = true
@@ -185,6 +185,10 @@ func (test *Test) announce(a, stored *store.Alert) (Change, bool) {
 		return Change{Event: Resolved, Alert: *a, Send: a.Notified}, true
 	}
 	return Change{}, false
+}
+
+func isUnwatched(a *store.Alert, since time.Time) bool {
+	return !since.IsZero() && !a.LastBucket.Before(since)
 }
 
 // isRecent tells whether a bucket is within lookback, as the newest finished one always is.

@@ -164,7 +164,7 @@ func (l *lifecycle) advance(s step) {
 	case s.start.Before(a.LastBucket):
 	case !a.Active() && l.outlastsPerson(s):
 		l.current, l.previous = nil, a
-	case s.afterGap && a.Active() && !a.Notified && s.start.After(a.LastBucket):
+	case s.afterGap && a.Active() && !a.Notified && s.start.After(a.LastBucket) && !isUnwatched(a, l.unwatchedSince):
 		l.end(s, store.ResolvedByRetiring) // a backfill stopped here, and what came next is unknown
 	case l.worsens(s):
 		l.supersede(s)

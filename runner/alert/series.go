@@ -18,6 +18,8 @@ type conditionTest struct {
 	monitor *monitors.Monitor
 	// from is the first bucket that can open an alert; earlier ones are context.
 	from, now time.Time
+	// unwatchedSince is that of the Test.
+	unwatchedSince time.Time
 	// replay sets the clock by each bucket, and keeps no expectations.
 	replay bool
 	// untested is set if some buckets have no expectations yet.

@@ -265,3 +265,14 @@ func TestSummary(t *testing.T) {
 		t.Errorf("%q", got)
 	}
 }
+
+func TestAnIncidentIsOneAlertThoughABucketInItIsPublishedLast(t *testing.T) {
+	w := newWorld(t, below80)
+	w.hourly(0, "*", ".")
+	w.unwatchedSince = hour(1)
+	w.publishPattern(1, "*", "x")
+	w.publishPattern(3, "*", "x")
+	w.run()
+	w.hourly(2, "*", "x")
+	w.expect(t, "1-3 open", "opened * at 3")
+}

@@ -33,9 +33,10 @@ type world struct {
 	buckets    map[int]map[string]store.Reading
 	alerts     []store.Alert
 	// expectations holds states by condition, hour and segment.
-	expectations map[string]map[int]map[string]string
-	untested     time.Time
-	now          time.Time
+	expectations   map[string]map[int]map[string]string
+	untested       time.Time
+	unwatchedSince time.Time
+	now            time.Time
 	// sent records the changes that people heard of, as in "opened * at 5".
 	sent []string
 }
@@ -125,7 +126,7 @@ func (w *world) history(c *Condition) *store.History {
 }
 
 func (w *world) run() Decision {
-	test := Test{Monitor: w.monitor, Conditions: w.conditions, Stored: slices.Clone(w.alerts), From: w.untested, Now: w.now}
+	test := Test{Monitor: w.monitor, Conditions: w.conditions, Stored: slices.Clone(w.alerts), From: w.untested, Now: w.now, UnwatchedSince: w.unwatchedSince}
 	for i := range w.conditions {
 		test.Histories = append(test.Histories, w.history(&w.conditions[i]))
 	}

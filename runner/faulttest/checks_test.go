@@ -74,6 +74,7 @@ func (w *world) checkMessages(traffic traffic) {
 			for _, alert := range message.Get("alerts.#.alert_id").Array() {
 				got[alert.Str] += event + " "
 			}
+		case failure == "budget": // a warning has no end
 		case failing[failure] == (event == "monitor.failing"):
 			w.t.Errorf("%s came out of turn: %s", event, message)
 		default:
@@ -90,7 +91,6 @@ func (w *world) checkMessages(traffic traffic) {
 			maimed++
 		}
 	}
-	delete(failing, "budget") // a warning has no end
 	maps.DeleteFunc(failing, func(_ string, open bool) bool { return !open })
 	if left := w.sql("select message_id from assay.outbox where state <> 'sent'"); len(failing) > 0 || len(left) > 0 || repeats > maimed {
 		w.t.Errorf("still told to be failing: %v; unsent: %v; %d repeats from %d maimed runners", failing, left, repeats, maimed)

@@ -31,13 +31,19 @@ func (e Evidence) silence() *store.Trouble {
 
 	empty := counts[len(counts)-len(gap):]
 	t := &store.Trouble{Kind: store.TroubleSilence, Since: empty[0].Start}
+	since := "since " + showTime(t.Since)
+	if earlier := e.earlier(store.TroubleSilence, ""); earlier != nil && earlier.Since.Before(t.Since) {
+		since = "since " + showTime(earlier.Since)
+	} else if neverMatched && empty[len(empty)-1].End.Sub(t.Since) >= History-store.LongestBucket {
+		since = fmt.Sprintf("for %d days or more", History/(24*time.Hour))
+	}
 	if slices.ContainsFunc(empty, func(c store.Count) bool { return c.SourceRows > 0 }) {
 		t.Cause = e.cause("monitor", e.Monitor)
-		t.Reason = fmt.Sprintf("The agent %s has spans, but nothing has matched this monitor since %s.", e.Agent, showTime(t.Since))
+		t.Reason = fmt.Sprintf("The agent %s has spans, but nothing has matched this monitor %s.", e.Agent, since)
 		t.NextStep = "Check its scope and filters; `assay preview` shows what they match."
 	} else {
 		t.Cause = e.cause("agent", e.Agent)
-		t.Reason = fmt.Sprintf("The agent %s has had no spans since %s.", e.Agent, showTime(t.Since))
+		t.Reason = fmt.Sprintf("The agent %s has had no spans %s.", e.Agent, since)
 		t.NextStep = "See whether it is running, and whether its traces still reach the warehouse; `assay agents` shows its newest span."
 	}
 	return t

@@ -2,6 +2,8 @@ package warehousetest
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -275,4 +277,19 @@ func TestABucketWithTooManyBadValuesLosesNoScore(t *testing.T) {
 		f.runAt(filtered, "12:00")
 		f.expect("select bucket_start, scored from @.metrics where evaluator = 'j' and scored > 0", "02 08:00|2", "02 09:00|1", "02 10:00|1")
 	})
+}
+
+func TestAPreviewHidesAValueThatAnErrorQuotesInPart(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	m := f.monitor("m", "redact = true\ncheck = { type = 'sql', sql = 'cast({{attributes.retries}} as json) is not null' }")
+	f.must(os.MkdirAll(filepath.Join(f.dir, "monitors"), 0o700))
+	f.must(os.WriteFile(filepath.Join(f.dir, "monitors", "m.toml"), []byte(m.Definition), 0o600))
+	f.configure("")
+	f.insert(retried("10:10", "1", "Thanks, please write to ann.smith.private@example.com today, not tomorrow")...)
+	preview, err := f.Preview(f.ctx, m, at("12:00"), 2)
+	f.must(err)
+	if shown := fmt.Sprint(preview.Rows); !strings.Contains(shown, store.StatusError) || strings.Contains(shown, "ann.smith") {
+		t.Errorf("%s", shown)
+	}
 }

@@ -2,6 +2,7 @@ package warehousetest
 
 import (
 	"database/sql/driver"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -88,4 +89,17 @@ func TestAMendedMappingIsEvaluatedAgain(t *testing.T) {
 		f.runAt(f.monitor("m", definition), "12:00")
 		f.expect("select status, value from @.scores", "ok|4")
 	})
+}
+
+func TestNaNInAFileReadInPlaceIsNull(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, DuckDB)
+	var lines string
+	for i, output := range []string{`"one"`, `NaN`, `"NaN"`} {
+		lines = fmt.Sprintf(`%s{"span_id": "s%d", "start_time": "2026-03-02T10:10:00Z", "output": %s}`+"\n", lines, i, output)
+	}
+	f.must(os.WriteFile(filepath.Join(f.dir, "spans.jsonl"), []byte(lines), 0o600))
+	f.configure("[agents.files]\nfiles = 'spans.jsonl'")
+	f.runAt(f.monitor("m", "agent = 'files'"+wordsCheck), "12:00")
+	f.expect("select span_id, status from @.scores", "s0|ok", "s1|not_applicable", "s2|ok")
 }

@@ -146,6 +146,10 @@ func (s *Source) parseTime(field, text string) string {
 }
 
 func (s *Source) text(found value) string {
+	// pandas writes a missing text as NaN, which DuckDB reads from a file as a number. A quoted "NaN" is text.
+	if s.Agent.Files != "" && (found.Type == dialects.JSON || found.Type == dialects.Float) {
+		found.SQL = fmt.Sprintf("case when lower(%s) not in ('nan', 'inf', '-inf', 'infinity', '-infinity') then %s end", cast(s.dialect, found.SQL, dialects.Text), found.SQL)
+	}
 	if found.Type == dialects.JSON {
 		return s.dialect.JSONText(found.SQL, nil)
 	}
