@@ -36,7 +36,7 @@ lint:
 	GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint golangci-lint run ./...
 
 bench: build
-	go test ./runner/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h
+	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h
 
 install: build
 	install -d $(PREFIX)/bin

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 // Fields lists the fields of the monitor's units, besides attributes.KEY.

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/trace"
 )
 
 // Filter chooses units, by a field or by SQL.

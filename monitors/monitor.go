@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/monitors/bucket"
+	"github.com/assay/assay/internal/bucket"
 )
 
 // The scopes: what one unit is.

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/alert"
-	"github.com/assay/assay/runner/notify"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 )
 
 // AlertChange is an alert that opened or resolved.
@@ -109,7 +109,7 @@ func (r *Runner) saveAlerts(ctx context.Context, tx *store.Store, m *monitors.Mo
 	return notify.QueueAlerts(ctx, tx, Origin(r.Project, m), changes, now)
 }
 
-func histories(ctx context.Context, s *store.Store, m *project.Monitor, conditions []alert.Condition, from time.Time) ([]*store.History, error) {
+func histories(ctx context.Context, s *store.Store, m *config.Monitor, conditions []alert.Condition, from time.Time) ([]*store.History, error) {
 	queries := make([]store.HistoryQuery, len(conditions))
 	for i := range conditions {
 		queries[i] = conditions[i].Query(m.Name)
@@ -118,7 +118,7 @@ func histories(ctx context.Context, s *store.Store, m *project.Monitor, conditio
 }
 
 // alertsReaching chooses the active alerts, and those that overlap the histories.
-func alertsReaching(m *project.Monitor, histories []*store.History) store.AlertFilter {
+func alertsReaching(m *config.Monitor, histories []*store.History) store.AlertFilter {
 	var firsts []time.Time
 	for _, h := range histories {
 		firsts = append(firsts, h.Published[:min(1, len(h.Published))]...)
@@ -132,7 +132,7 @@ func alertsReaching(m *project.Monitor, histories []*store.History) store.AlertF
 	return store.AlertFilter{Monitor: m.Name, Since: slices.MinFunc(firsts, time.Time.Compare)}
 }
 
-func (r *Runner) conditions(m *project.Monitor) []alert.Condition {
+func (r *Runner) conditions(m *config.Monitor) []alert.Condition {
 	conditions := make([]alert.Condition, len(m.Alerts))
 	for i := range m.Alerts {
 		a := &m.Alerts[i]
@@ -141,7 +141,7 @@ func (r *Runner) conditions(m *project.Monitor) []alert.Condition {
 	return conditions
 }
 
-func alertScale(m *project.Monitor, evaluator string) alert.Scale {
+func alertScale(m *config.Monitor, evaluator string) alert.Scale {
 	if j := m.PreparedJudge(evaluator); j != nil {
 		scale := j.Scale()
 		found := alert.Scale{Min: scale.Min, Max: scale.Max, Worse: store.Down, Binary: scale.Min == 0 && scale.Max == 1 && len(scale.Levels()) == 2 && !scale.Fractional}

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/alert"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 )
 
 // ResolveAlert ends an alert at a person's word, and queues a message for
@@ -44,7 +44,7 @@ type JudgeDrift struct {
 const judgeDriftAlert = "judge-drift:"
 
 // ReportJudgeDrift opens a judge's drift alert, keeps it up to date, or resolves it.
-func (r *Runner) ReportJudgeDrift(ctx context.Context, s *store.Store, m *project.Monitor, d JudgeDrift) (changes []AlertChange, err error) {
+func (r *Runner) ReportJudgeDrift(ctx context.Context, s *store.Store, m *config.Monitor, d JudgeDrift) (changes []AlertChange, err error) {
 	a := store.Alert{
 		Monitor: m.Name, Alert: judgeDriftAlert + d.Judge, Evaluator: d.Judge, Version: r.Version(m, d.Judge), Metric: monitors.MetricMean,
 		Segment: store.WholeBucket, Kind: store.KindJudgeDrift, Direction: store.Down, State: store.AlertOpen,
@@ -87,7 +87,7 @@ func (r *Runner) ReportJudgeDrift(ctx context.Context, s *store.Store, m *projec
 	return changes, nil
 }
 
-func (d *JudgeDrift) describe(a *store.Alert, m *project.Monitor) {
+func (d *JudgeDrift) describe(a *store.Alert, m *config.Monitor) {
 	a.Observed, a.ExpectedLow, a.ExpectedHigh = d.Observed, d.ExpectedLow, d.ExpectedHigh
 	a.Summary, a.LastBucket = store.Text(d.Summary), m.Calendar.At(d.Now).Start
 }

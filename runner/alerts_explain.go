@@ -7,11 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/explain"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/alert"
-	"github.com/assay/assay/runner/explain"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/anomaly"
-	"github.com/assay/assay/runner/alert"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
 )
 
 // Backtest is what a monitor's conditions make of its stored history.
@@ -21,7 +21,7 @@ type Backtest struct {
 }
 
 // Backtest replays today's conditions on all stored history. It writes nothing.
-func (r *Runner) Backtest(ctx context.Context, m *project.Monitor) (*Backtest, error) {
+func (r *Runner) Backtest(ctx context.Context, m *config.Monitor) (*Backtest, error) {
 	conditions := r.conditions(m)
 	all, err := histories(ctx, r.Store, m, conditions, time.Unix(0, 0))
 	if err != nil {
@@ -38,7 +38,7 @@ func (r *Runner) Backtest(ctx context.Context, m *project.Monitor) (*Backtest, e
 }
 
 // latestExpectations gives, by condition, what the newest whole bucket tested was expected to be.
-func latestExpectations(ctx context.Context, s *store.Store, m *project.Monitor, conditions []alert.Condition) (map[string]store.Expectation, error) {
+func latestExpectations(ctx context.Context, s *store.Store, m *config.Monitor, conditions []alert.Condition) (map[string]store.Expectation, error) {
 	if !slices.ContainsFunc(conditions, func(c alert.Condition) bool { return c.Anomalous() }) {
 		return nil, nil
 	}
@@ -55,7 +55,7 @@ func latestExpectations(ctx context.Context, s *store.Store, m *project.Monitor,
 }
 
 // Learning names a monitor's anomaly conditions that have too little history to raise an alert.
-func (r *Runner) Learning(ctx context.Context, m *project.Monitor) (names []string, err error) {
+func (r *Runner) Learning(ctx context.Context, m *config.Monitor) (names []string, err error) {
 	latest, err := latestExpectations(ctx, r.Store, m, r.conditions(m))
 	for _, a := range m.Alerts {
 		if latest[a.Name].State == string(anomaly.Learning) {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/health"
+	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/health"
-	"github.com/assay/assay/runner/notify"
-	"github.com/assay/assay/runner/store"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/spool"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/spool"
 	"github.com/assay/assay/sql/compile"
 )
 

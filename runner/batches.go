@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/store"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/stats"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace"
-	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/store"
 )
 
 // A judge has moved when its canary is this unlikely twice running. It is
@@ -42,7 +42,7 @@ func (x *run) runCanaries(ctx context.Context) error {
 	return nil
 }
 
-func (r *Runner) judgeVersion(m *project.Monitor, name string) store.JudgeVersion {
+func (r *Runner) judgeVersion(m *config.Monitor, name string) store.JudgeVersion {
 	return store.JudgeVersion{Monitor: m.Name, Evaluator: name, Version: r.Version(m, name)}
 }
 
@@ -230,7 +230,7 @@ func describeCanary(c store.Canary) string {
 
 // judgeNote says, for an alert on a judge's scores, whether the judge itself was stable.
 // It is empty for an evaluator with no canary.
-func (r *Runner) judgeNote(ctx context.Context, s *store.Store, m *project.Monitor, evaluator string) (string, error) {
+func (r *Runner) judgeNote(ctx context.Context, s *store.Store, m *config.Monitor, evaluator string) (string, error) {
 	if j := m.PreparedJudge(evaluator); j == nil || !j.Definition().Canary.On() {
 		return "", nil
 	}

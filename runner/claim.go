@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/health"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/health"
+	"github.com/assay/assay/internal/store"
 )
 
 // claimTries bounds how often a run plans again because another runner moved first.

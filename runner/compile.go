@@ -7,16 +7,16 @@ import (
 	"strings"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 
 // Compile compiles a monitor for a dialect. With a connection, which may be
 // nil, it first looks at the source's columns. The sample will also carry the further fields.
-func Compile(ctx context.Context, p *project.Project, m *project.Monitor, d dialects.Dialect, conn compile.Connection, further []string) (*compile.Query, error) {
+func Compile(ctx context.Context, p *config.Project, m *config.Monitor, d dialects.Dialect, conn compile.Connection, further []string) (*compile.Query, error) {
 	agent, err := p.Settings.Agent(m.Agent)
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func Compile(ctx context.Context, p *project.Project, m *project.Monitor, d dial
 	return compileOver(ctx, p, m, agent, d, conn, further)
 }
 
-func compileOver(ctx context.Context, p *project.Project, m *project.Monitor, agent *monitors.Agent, d dialects.Dialect, conn compile.Connection, further []string) (*compile.Query, error) {
+func compileOver(ctx context.Context, p *config.Project, m *config.Monitor, agent *monitors.Agent, d dialects.Dialect, conn compile.Connection, further []string) (*compile.Query, error) {
 	source, err := compile.NewSource(d, p.Settings.Warehouse.Schema, agent)
 	if err == nil && conn != nil {
 		err = source.Bind(ctx, conn)
@@ -44,7 +44,7 @@ func compileOver(ctx context.Context, p *project.Project, m *project.Monitor, ag
 	return compile.New(source, m.Monitor, slices.Concat(wanted, further))
 }
 
-func (r *Runner) compile(ctx context.Context, s *store.Store, m *project.Monitor, further []string) (*compile.Query, error) {
+func (r *Runner) compile(ctx context.Context, s *store.Store, m *config.Monitor, further []string) (*compile.Query, error) {
 	agent, err := r.Project.Settings.Agent(m.Agent)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
 )
 
 // definitionHash changes with any edit that could mend the monitor or alter its alerts, in its own file or in assay.toml.

@@ -3,8 +3,8 @@ package runner
 import (
 	"context"
 
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/store"
 )
 
 // rehearse is the pipeline for a dry run.

@@ -8,9 +8,9 @@ import (
 	"github.com/assay/assay/evaluators/check"
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/monitors/trace"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -36,7 +36,7 @@ type evaluator struct {
 func (e *evaluator) coversAll() bool { return e.sqlCheck != nil && !e.sqlCheck.OnSample() }
 
 // prepareEvaluators lists the judges first, in the order of their verdicts.
-func (r *Runner) prepareEvaluators(m *project.Monitor, query *compile.Query) []*evaluator {
+func (r *Runner) prepareEvaluators(m *config.Monitor, query *compile.Query) []*evaluator {
 	var evaluators []*evaluator
 	for _, j := range m.PreparedJudges {
 		scale := j.Scale()

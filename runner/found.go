@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 // An evaluator that never finds its field would report nothing for ever, and

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/runner/scoring"
 	"github.com/assay/assay/sql/compile"
 )

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/anomaly"
+	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/store"
 )
 
 const (

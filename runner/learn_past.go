@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/spool"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/spool"
-	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 

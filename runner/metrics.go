@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/sql/compile"
 )
 

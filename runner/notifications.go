@@ -3,13 +3,13 @@ package runner
 import (
 	"context"
 
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/notify"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/notify"
-	"github.com/assay/assay/runner/project"
 )
 
 // Origin is a project's monitor, as the sender of messages.
-func Origin(p *project.Project, m *monitors.Monitor) notify.Origin {
+func Origin(p *config.Project, m *monitors.Monitor) notify.Origin {
 	return notify.Origin{Settings: p.Settings, Monitor: m, Dir: p.Dir, Project: place(p), Mask: p.Mask}
 }
 

@@ -3,13 +3,13 @@ package runner
 import (
 	"fmt"
 
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 )
 
 // place tells a project from others on the same schema.
-func place(p *project.Project) string {
+func place(p *config.Project) string {
 	if p.Environment == "" {
 		return p.Dir
 	}
@@ -17,7 +17,7 @@ func place(p *project.Project) string {
 }
 
 // OwnerOf says which project a monitor is of, and what it reads there.
-func OwnerOf(p *project.Project, m *monitors.Monitor) store.Owner {
+func OwnerOf(p *config.Project, m *monitors.Monitor) store.Owner {
 	owner := store.Owner{Project: store.Text(place(p)), Agent: store.Text(m.Agent), Source: "loaded"}
 	if agent := p.Settings.Agents[m.Agent]; agent != nil && !agent.Loaded() {
 		owner.Source = store.Text(shortHash(fmt.Sprint(agent.Table), fmt.Sprint(agent.Query), agent.Files))

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
 )
 
 // longestGap is how far back a mend fills in what a mistake left empty.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -40,7 +40,7 @@ func bucketsUpTo(calendar bucket.Calendar, last bucket.Range) bucket.Range {
 }
 
 // RecentBuckets lists as many of the newest finished buckets as a first run takes.
-func RecentBuckets(m *project.Monitor, now time.Time) []bucket.Range {
+func RecentBuckets(m *config.Monitor, now time.Time) []bucket.Range {
 	span := bucketsUpTo(m.Calendar, m.Calendar.Before(finishedUntil(m.Monitor, now)))
 	return m.Calendar.Between(span.Start, span.End)
 }

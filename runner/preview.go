@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/monitors/trace"
-	"github.com/assay/assay/runner/project"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -39,7 +39,7 @@ type PreviewRow struct {
 
 // Preview evaluates the first units that a first run would, newest bucket
 // first. Their verdicts are logged, so that run will not pay for them again.
-func (r *Runner) Preview(ctx context.Context, m *project.Monitor, now time.Time, units int) (*Preview, error) {
+func (r *Runner) Preview(ctx context.Context, m *config.Monitor, now time.Time, units int) (*Preview, error) {
 	preview := &Preview{Rows: []PreviewRow{}}
 	var found []*Found
 	err := r.find(ctx, m, nil, func(pinned *store.Store, query *compile.Query, add func(*compile.Pick) error) error {
@@ -87,7 +87,7 @@ func (r *Runner) Preview(ctx context.Context, m *project.Monitor, now time.Time,
 	return preview, nil
 }
 
-func (r *Runner) judgePreview(ctx context.Context, m *project.Monitor, found []*Found, preview *Preview) (verdicts [][]judge.Verdict, err error) {
+func (r *Runner) judgePreview(ctx context.Context, m *config.Monitor, found []*Found, preview *Preview) (verdicts [][]judge.Verdict, err error) {
 	if len(m.PreparedJudges) == 0 {
 		return nil, nil
 	}
@@ -113,7 +113,7 @@ func (p *Preview) count(statistics *compile.Statistics) error {
 	return nil
 }
 
-func (p *Preview) add(m *project.Monitor, unit *Found, evaluator, prompt string, v judge.Verdict) {
+func (p *Preview) add(m *config.Monitor, unit *Found, evaluator, prompt string, v judge.Verdict) {
 	row := PreviewRow{
 		UnitID: unit.ID, BucketStart: unit.BucketStart, Segment: m.Masker.Mask(unit.Segment), Evaluator: evaluator, Prompt: prompt,
 		Status: v.Status, Label: v.Label, Reasoning: m.Masker.Mask(v.Reasoning), Model: v.Model, CostUSD: v.CostUSD,

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/store"
 )
 
 // publish writes the finished buckets in one transaction, and leaves them in a state. The

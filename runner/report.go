@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/assay/assay/runner/alert"
-	"github.com/assay/assay/runner/project"
+	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/store"
 )
 
 // Report accounts for a run. After a dry run, its calls, tokens and cost are predictions.
@@ -64,7 +64,7 @@ func (x *run) tellProgress() {
 	}
 }
 
-func newReport(m *project.Monitor, options Options, started time.Time) *Report {
+func newReport(m *config.Monitor, options Options, started time.Time) *Report {
 	asOf := options.Now
 	if !options.To.IsZero() && options.To.Before(asOf) {
 		asOf = options.To.UTC() // so that a backfill does not count as a scheduled run

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/store"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
 )
 
 // rewind takes back the buckets that a run with its clock ahead published before their time, and the alerts that began in them.

@@ -11,16 +11,16 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/assay/assay/runner/health"
-	"github.com/assay/assay/runner/project"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/health"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 
 // Runner runs a project's monitors. It is safe for concurrent use.
 type Runner struct {
-	Project *project.Project
+	Project *config.Project
 	Store   *store.Store
 	Scoring *scoring.Engine
 }
@@ -49,7 +49,7 @@ func NewRunID() string { return uuid.Must(uuid.NewV7()).String() }
 type run struct {
 	*Runner
 	Options
-	monitor *project.Monitor
+	monitor *config.Monitor
 	owner   store.Owner
 	// store is pinned to one connection.
 	store      *store.Store
@@ -92,7 +92,7 @@ const (
 
 // Run runs a monitor and records the run. The report is never nil. The error is
 // nil unless the report's status is failed or interrupted.
-func (r *Runner) Run(ctx context.Context, m *project.Monitor, options Options) (*Report, error) {
+func (r *Runner) Run(ctx context.Context, m *config.Monitor, options Options) (*Report, error) {
 	started := wallClock()
 	options.Now = cmp.Or(options.Now, started).UTC()
 	options.RunID = cmp.Or(options.RunID, NewRunID())

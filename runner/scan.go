@@ -11,8 +11,8 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/sql/compile"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/sql/compile"
 )
 

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/monitors/trace"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/sql/compile"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evaluators/stats"
+	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/alert"
 	"github.com/assay/assay/sql/compile"
 )
 

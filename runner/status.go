@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/runner/health"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/health"
+	"github.com/assay/assay/internal/store"
 )
 
 // MonitorStatus says whether a monitor is doing its job.
@@ -85,7 +85,7 @@ func (r *Runner) monitorNames() []string {
 	return slices.Compact(names)
 }
 
-func (r *Runner) addFactsOfFile(m *project.Monitor, facts *health.Facts, status *MonitorStatus) {
+func (r *Runner) addFactsOfFile(m *config.Monitor, facts *health.Facts, status *MonitorStatus) {
 	if heldByRival(OwnerOf(r.Project, m.Monitor), facts.Standing) {
 		// Nothing that is stored under the name is about this monitor.
 		conflict := health.Conflict(place(r.Project), m.Name, facts.Standing, facts.Now)

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
 )
 
 const (
@@ -35,7 +35,7 @@ func (l LateRows) String() string {
 // FindLateRows looks in the newest buckets that are past lookback, and has an entry for each
 // monitor with late rows. Monitors with the same agent and buckets share one count of the source.
 func (r *Runner) FindLateRows(ctx context.Context, statuses []MonitorStatus, now time.Time) (map[string]*LateRows, error) {
-	windows, alike := map[string]bucket.Range{}, map[[3]string][]*project.Monitor{}
+	windows, alike := map[string]bucket.Range{}, map[[3]string][]*config.Monitor{}
 	for _, status := range statuses {
 		if m, err := r.Project.Monitor(status.Monitor); err == nil && status.PublishedUntil != nil {
 			edge, key := lookbackEdge(m.Monitor, now), [3]string{m.Agent, m.Bucket, m.Timezone}
@@ -61,7 +61,7 @@ func (r *Runner) FindLateRows(ctx context.Context, statuses []MonitorStatus, now
 	return late, err
 }
 
-func (r *Runner) countLateRows(ctx context.Context, alike []*project.Monitor, settled map[string][]store.Bucket, late map[string]*LateRows) error {
+func (r *Runner) countLateRows(ctx context.Context, alike []*config.Monitor, settled map[string][]store.Bucket, late map[string]*LateRows) error {
 	ranges := map[bucket.Range]bool{}
 	for _, m := range alike {
 		for _, b := range settled[m.Name] {

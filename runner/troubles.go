@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/health"
+	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/health"
-	"github.com/assay/assay/runner/notify"
-	"github.com/assay/assay/runner/store"
 )
 
 // mostUnfinished is how many runs in a row may die before that is trouble.

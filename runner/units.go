@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/spool"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/monitors/trace"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/spool"
-	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -45,7 +45,7 @@ type Found struct {
 
 // Units reads units from the source, with their input and output in full, and
 // publishes nothing. Use may itself use the store.
-func (r *Runner) Units(ctx context.Context, m *project.Monitor, selection Selection, use func(*Found) error) error {
+func (r *Runner) Units(ctx context.Context, m *config.Monitor, selection Selection, use func(*Found) error) error {
 	idLists := [][]string{nil}
 	if len(selection.IDs) > 0 {
 		idLists = slices.Collect(slices.Chunk(slices.Compact(slices.Sorted(slices.Values(selection.IDs))), store.ListedUnits))
@@ -75,7 +75,7 @@ const mostRanges = 250
 
 // UnitsByID passes on, once each, those of the units that are in the source and match
 // the monitor's filters. Their scores say where to look, so all time is searched only for the others.
-func (r *Runner) UnitsByID(ctx context.Context, m *project.Monitor, ids, fields []string, use func(*trace.Unit) error) error {
+func (r *Runner) UnitsByID(ctx context.Context, m *config.Monitor, ids, fields []string, use func(*trace.Unit) error) error {
 	pending := map[string]bool{}
 	for _, id := range ids {
 		pending[id] = true
@@ -117,7 +117,7 @@ func (r *Runner) UnitsByID(ctx context.Context, m *project.Monitor, ids, fields 
 // picker reads picks on a pinned store, and passes each to add.
 type picker func(pinned *store.Store, query *compile.Query, add func(*compile.Pick) error) error
 
-func (r *Runner) find(ctx context.Context, m *project.Monitor, fields []string, pick picker, use func(*Found) error) error {
+func (r *Runner) find(ctx context.Context, m *config.Monitor, fields []string, pick picker, use func(*Found) error) error {
 	var picks spool.Spool[compile.Pick]
 	defer picks.Close()
 	var evaluators []*evaluator

@@ -8,15 +8,15 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace"
-	"github.com/assay/assay/runner/project"
 )
 
 // Version identifies what an evaluator's results mean: the evaluator, the monitor's
 // choice of units, and where the fields that they read come from. Stored results
 // carry it, so a release that changes it must migrate them.
-func (r *Runner) Version(m *project.Monitor, evaluator string) string {
+func (r *Runner) Version(m *config.Monitor, evaluator string) string {
 	parts := unitParts(m)
 	fields := unitFields(m)
 
@@ -54,7 +54,7 @@ func (r *Runner) Version(m *project.Monitor, evaluator string) string {
 }
 
 // versions has each of a monitor's evaluators' versions, in their order.
-func (r *Runner) versions(m *project.Monitor) []string {
+func (r *Runner) versions(m *config.Monitor) []string {
 	var versions []string
 	for _, evaluator := range m.Evaluators() {
 		versions = append(versions, evaluator+" "+r.Version(m, evaluator))
@@ -62,12 +62,12 @@ func (r *Runner) versions(m *project.Monitor) []string {
 	return versions
 }
 
-func unitParts(m *project.Monitor) []string {
+func unitParts(m *config.Monitor) []string {
 	return []string{m.Agent, m.Scope, m.Bucket, m.Calendar.Zone.String(), m.MaxDuration.String()}
 }
 
 // unitFields decide which spans make a unit, and which bucket it is in.
-func unitFields(m *project.Monitor) []string {
+func unitFields(m *config.Monitor) []string {
 	switch m.Scope {
 	case monitors.ScopeSpan:
 		return []string{"start_time"}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/monitors/trace"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace"
 )
 
 // renamedVersions gives, for a monitor's first run since format 8, today's version of each series that
@@ -38,7 +38,7 @@ func (x *run) migrateVersions(ctx context.Context) error {
 }
 
 // formerVersion is Version as format 8 had it.
-func (r *Runner) formerVersion(m *project.Monitor, evaluator string) string {
+func (r *Runner) formerVersion(m *config.Monitor, evaluator string) string {
 	parts := unitParts(m)
 	fields := []string{"start_time"}
 	for _, f := range m.Filters {

@@ -14,7 +14,7 @@ import (
 	"text/template"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/monitors/bucket"
+	"github.com/assay/assay/internal/bucket"
 )
 
 //go:embed migrations monitor store

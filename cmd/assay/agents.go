@@ -8,8 +8,8 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/runner/doctor"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/doctor"
+	"github.com/assay/assay/internal/store"
 )
 
 func init() { commands = append(commands, agentsCommand) }

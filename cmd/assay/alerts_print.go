@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/alert"
-	"github.com/assay/assay/runner/store"
 )
 
 func (a *app) printAlertTable(alerts []store.Alert) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/align"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/runner/align"
 )
 
 func init() { commands = append(commands, alignCommand) }

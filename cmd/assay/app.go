@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/scoring"
 )
 
@@ -51,7 +51,7 @@ var commands []func(*app) *cobra.Command
 // app is what every command shares.
 type app struct {
 	stdout, stderr io.Writer
-	options        project.Options
+	options        config.Options
 	format         string
 	// started is true once the arguments are found to be right.
 	started bool
@@ -149,8 +149,8 @@ func (a *app) logf(format string, args ...any) {
 
 // project loads the project. A mistake in assay.toml is an error; one in a
 // monitor is an error only to the commands that need that monitor.
-func (a *app) project() (*project.Project, error) {
-	p, err := project.Load(a.options)
+func (a *app) project() (*config.Project, error) {
+	p, err := config.Load(a.options)
 	if err != nil {
 		return nil, err
 	}
@@ -163,14 +163,14 @@ func (a *app) project() (*project.Project, error) {
 }
 
 func holdsProject(dir string) bool {
-	return slices.ContainsFunc([]string{monitors.SettingsFile, project.MonitorsDir, defaultWarehouseFile}, func(name string) bool {
+	return slices.ContainsFunc([]string{monitors.SettingsFile, config.MonitorsDir, defaultWarehouseFile}, func(name string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))
 		return err == nil
 	})
 }
 
 // monitor loads the project and finds one monitor in it.
-func (a *app) monitor(name string) (*project.Project, *project.Monitor, error) {
+func (a *app) monitor(name string) (*config.Project, *config.Monitor, error) {
 	p, err := a.project()
 	if err != nil {
 		return nil, nil, err

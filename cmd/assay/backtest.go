@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/backtest"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/spreadsheet"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/backtest"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/spreadsheet"
 )
 
 func init() { commands = append(commands, backtestCommand) }
@@ -76,7 +76,7 @@ func (a *app) backtestSeries(ctx context.Context, file, timezone, sensitivity st
 	return out.Flush()
 }
 
-func (a *app) backtestMonitor(ctx context.Context, r *runner.Runner, m *project.Monitor) error {
+func (a *app) backtestMonitor(ctx context.Context, r *runner.Runner, m *config.Monitor) error {
 	result, err := r.Backtest(ctx, m)
 	if err != nil {
 		return err

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -56,7 +56,7 @@ For an agent read in place it looks at the source's columns, unless --dialect is
 	return cmd
 }
 
-func (a *app) compile(ctx context.Context, p *project.Project, m *project.Monitor, dialect string) (*compile.Query, error) {
+func (a *app) compile(ctx context.Context, p *config.Project, m *config.Monitor, dialect string) (*compile.Query, error) {
 	schema := p.Settings.Warehouse.Schema
 	if dialect != "" {
 		return runner.Compile(ctx, p, m, warehouseDrivers[dialect].dialect(schema), nil, nil)

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/align"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/spreadsheet"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/align"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/spreadsheet"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -79,7 +79,7 @@ func datasetCommand(a *app) *cobra.Command {
 }
 
 // complete checks the flags, and fills in what follows from them.
-func (f *datasetFlags) complete(cmd *cobra.Command, p *project.Project, m *project.Monitor) (err error) {
+func (f *datasetFlags) complete(cmd *cobra.Command, p *config.Project, m *config.Monitor) (err error) {
 	if f.choice.Limit < 1 || f.choice.Limit > align.MostExported || f.generate < 0 || f.generate > align.MostGenerated {
 		return usageErrorf("--limit must be between 1 and %d, and --generate at most %d", align.MostExported, align.MostGenerated)
 	}

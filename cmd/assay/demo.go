@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/demo"
+	"github.com/assay/assay/internal/ingest"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/demo"
-	"github.com/assay/assay/runner/ingest"
-	"github.com/assay/assay/runner/project"
 )
 
 func init() { commands = append(commands, demoCommand) }
@@ -51,7 +51,7 @@ It needs no key and no server, and writes only to DIR (default: assay-demo).`,
 			}
 			dir = append(args, dir)[0]
 			// Made-up traffic must never reach a warehouse that the environment names.
-			a.options = project.Options{Dir: dir}
+			a.options = config.Options{Dir: dir}
 			return a.demo(cmd.Context(), model, cmp.Or(now.in(time.UTC), time.Now()))
 		},
 	}

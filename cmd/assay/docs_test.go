@@ -11,14 +11,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/warehousetest"
 )
 
 // manual returns each page of the docs, by its path.
 func manual(t *testing.T) map[string]string {
-	root := warehousetest.Root(t)
+	root := testutil.Root(t)
 	paths, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
 	pages := map[string]string{}
 	for _, path := range append(paths, filepath.Join(root, "README.md")) {
@@ -71,7 +71,7 @@ func TestEveryKeyCommandFlagAndColumnIsDocumented(t *testing.T) {
 		}
 	}
 	visit(newApp().rootCommand())
-	s := warehousetest.DuckDB.Store(t)
+	s := testutil.DuckDB.Store(t)
 	for _, table := range []string{"spans", "scores", "metrics", "segment_metrics", "daily_summary", "alerts", "expectations", "runs", "monitors", "labels"} {
 		columns, err := s.Describe(t.Context(), "select * from "+s.Schema+"."+table)
 		if err != nil {
@@ -87,7 +87,7 @@ func TestEveryKeyCommandFlagAndColumnIsDocumented(t *testing.T) {
 func TestTheDocsCommandsExist(t *testing.T) {
 	texts := manual(t)
 	for file, command := range map[string]string{"Dockerfile": `CMD (.*)`, "assay.service": `ExecStart=\S+(.*)`, "cronjob.yaml": `args: (.*)`} {
-		text, _ := os.ReadFile(filepath.Join(warehousetest.Root(t), "docs", "deploy", file))
+		text, _ := os.ReadFile(filepath.Join(testutil.Root(t), "docs", "deploy", file))
 		texts[file] = "assay " + regexp.MustCompile(`[][",]`).ReplaceAllString(regexp.MustCompile(command).FindStringSubmatch(string(text))[1], "")
 	}
 	lines := 0
@@ -134,7 +134,7 @@ func TestTheDocsTOMLIsValid(t *testing.T) {
 		for _, block := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(page, -1) {
 			examples++
 			var asSettings, asMonitor monitors.Problems
-			p := &project.Project{Settings: monitors.ParseSettings([]byte(block[1]), "", func(string) (string, bool) { return "", false }, &asSettings)}
+			p := &config.Project{Settings: monitors.ParseSettings([]byte(block[1]), "", func(string) (string, bool) { return "", false }, &asSettings)}
 			p.Parse("monitors/example.toml", []byte(block[1]), &asMonitor)
 			omission := regexp.MustCompile(`is required|nothing to evaluate|unknown (audience|channel|evaluator|model)|no such file|none is defined`)
 			wrong := func(problems monitors.Problems) bool {

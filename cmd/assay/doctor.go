@@ -7,8 +7,8 @@ import (
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/doctor"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/doctor"
 )
 
 func init() { commands = append(commands, doctorCommand) }

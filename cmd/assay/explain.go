@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/explain"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/explain"
 )
 
 func init() { commands = append(commands, explainCommand) }

@@ -16,8 +16,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/runner/store"
-	"github.com/assay/assay/runner/warehousetest"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testutil"
 )
 
 var storedProject = map[string]string{
@@ -80,7 +80,7 @@ func saveFormat(t *testing.T, path string) {
 
 func TestEveryFormatOpensWhole(t *testing.T) {
 	t.Parallel()
-	folder := filepath.Join(warehousetest.Root(t), "testdata", "formats")
+	folder := filepath.Join(testutil.Root(t), "testdata", "formats")
 	current := filepath.Join(folder, fmt.Sprint(store.Format()))
 	if _, err := os.Stat(current + ".json"); errors.Is(err, fs.ErrNotExist) && os.Getenv("UPDATE") != "" {
 		saveFormat(t, current)

@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/dialects/duckdb"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/outbound"
-	"github.com/assay/assay/runner/gate"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
 )
 
 func init() { commands = append(commands, gateCommand) }
@@ -146,7 +146,7 @@ func (f *gateFlags) configure(g *gate.Gate) (err error) {
 	return err
 }
 
-func onWarehouse(p *project.Project, url string) *project.Project {
+func onWarehouse(p *config.Project, url string) *config.Project {
 	other := *p
 	other.WarehouseURL = url
 	return &other

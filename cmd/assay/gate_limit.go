@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/assay/assay/runner/gate"
+	"github.com/assay/assay/internal/gate"
 )
 
 // limitFlag is a flag of numbers by evaluator.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/runner/warehousetest"
+	"github.com/assay/assay/internal/testutil"
 )
 
 // The guide's reader wants a reply to say when; its first rubric does not ask for that.
@@ -127,7 +127,7 @@ func (r *reader) runWorkflow(workflow string) {
 
 func TestGuide(t *testing.T) {
 	t.Parallel()
-	guide, err := os.ReadFile(filepath.Join(warehousetest.Root(t), "docs", "guide.md"))
+	guide, err := os.ReadFile(filepath.Join(testutil.Root(t), "docs", "guide.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

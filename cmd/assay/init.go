@@ -14,13 +14,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/doctor"
+	"github.com/assay/assay/internal/ingest"
+	"github.com/assay/assay/internal/scaffold"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/doctor"
-	"github.com/assay/assay/runner/draft"
-	"github.com/assay/assay/runner/ingest"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -50,7 +50,7 @@ func initCommand(a *app) *cobra.Command {
 				named, _, _ = strings.Cut(filepath.Base(ingest.ShownSource(f.from)), ".")
 			}
 			f.mayHaveSpans = f.agent != "" || holdsProject(a.options.Dir)
-			f.agent = cmp.Or(strings.TrimSpace(f.agent), draft.Name(named))
+			f.agent = cmp.Or(strings.TrimSpace(f.agent), scaffold.Name(named))
 			return a.startProject(cmd.Context(), &f)
 		},
 	}
@@ -63,7 +63,7 @@ func initCommand(a *app) *cobra.Command {
 }
 
 func (a *app) startProject(ctx context.Context, f *initFlags) error {
-	if err := os.MkdirAll(filepath.Join(a.options.Dir, project.MonitorsDir), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(a.options.Dir, config.MonitorsDir), 0o755); err != nil {
 		return err
 	}
 	p, err := a.project()
@@ -85,7 +85,7 @@ func (a *app) startProject(ctx context.Context, f *initFlags) error {
 		case p.Settings.Agents[f.agent] != nil:
 			a.printf("Kept the agent %s, which %s already has.\n", f.agent, monitors.SettingsFile)
 		default:
-			definition, err = draft.Table(ctx, s, f.agent, f.table)
+			definition, err = scaffold.Table(ctx, s, f.agent, f.table)
 		}
 		if err == nil {
 			p, err = a.createSettings()
@@ -129,13 +129,13 @@ func (a *app) askForTraces(agent string) {
 }
 
 // createSettings writes assay.toml if there is none, and loads the project again.
-func (a *app) createSettings() (*project.Project, error) {
+func (a *app) createSettings() (*config.Project, error) {
 	url := cmp.Or(a.options.WarehouseURL, "duckdb:"+defaultWarehouseFile)
-	secret := draft.HasSecret(url)
+	secret := scaffold.HasSecret(url)
 	if secret {
 		url = "${ASSAY_WAREHOUSE}"
 	}
-	if err := a.createFile(monitors.SettingsFile, draft.Settings(url)); err != nil {
+	if err := a.createFile(monitors.SettingsFile, scaffold.Settings(url)); err != nil {
 		return nil, err
 	}
 	p, err := a.project()
@@ -158,7 +158,7 @@ func (a *app) createFile(name, text string) error {
 	return os.WriteFile(path, []byte(text), 0o644)
 }
 
-func (a *app) addAgent(p *project.Project, name, definition string) error {
+func (a *app) addAgent(p *config.Project, name, definition string) error {
 	path := filepath.Join(p.Dir, monitors.SettingsFile)
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -174,7 +174,7 @@ func (a *app) addAgent(p *project.Project, name, definition string) error {
 }
 
 // initFile loads a source. If its columns are not a span's, it tries those that their names suggest.
-func (a *app) initFile(ctx context.Context, p *project.Project, s *store.Store, f *initFlags) error {
+func (a *app) initFile(ctx context.Context, p *config.Project, s *store.Store, f *initFlags) error {
 	loader, err := f.loader(p)
 	if err != nil {
 		return err
@@ -198,13 +198,13 @@ func (a *app) initFile(ctx context.Context, p *project.Project, s *store.Store, 
 	return loadFailures(summary)
 }
 
-func newDraft(p *project.Project, agent string, survey *compile.Survey) *draft.Monitor {
-	return &draft.Monitor{Agent: agent, Survey: survey, Judge: p.Settings.Models[monitors.DefaultModel] != nil}
+func newDraft(p *config.Project, agent string, survey *compile.Survey) *scaffold.Monitor {
+	return &scaffold.Monitor{Agent: agent, Survey: survey, Judge: p.Settings.Models[monitors.DefaultModel] != nil}
 }
 
-func (a *app) writeMonitor(m *draft.Monitor) (name string, err error) {
-	name = draft.Name(m.Agent) + "-quality"
-	return name, a.createFile(filepath.Join(project.MonitorsDir, name+".toml"), m.TOML())
+func (a *app) writeMonitor(m *scaffold.Monitor) (name string, err error) {
+	name = scaffold.Name(m.Agent) + "-quality"
+	return name, a.createFile(filepath.Join(config.MonitorsDir, name+".toml"), m.TOML())
 }
 
 func (a *app) firstMonitor(ctx context.Context, s *store.Store, name string) error {
@@ -246,7 +246,7 @@ func (a *app) firstMonitor(ctx context.Context, s *store.Store, name string) err
 }
 
 // showUnit prints the transcript of the first of a few units that the judge can read, or of a shorter one.
-func (a *app) showUnit(ctx context.Context, r *runner.Runner, m *project.Monitor, since time.Time) error {
+func (a *app) showUnit(ctx context.Context, r *runner.Runner, m *config.Monitor, since time.Time) error {
 	const tried, longest = 10, 1500
 	shown := ""
 	selection := runner.Selection{Range: compile.AllTime, Limit: tried, Fields: []string{"conversation"}}

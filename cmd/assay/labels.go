@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/align"
+	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/align"
-	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/scoring"
 )
 
@@ -79,7 +79,7 @@ func (a *app) printImported(imported align.Imported) {
 }
 
 // withAligner lends what `dataset`, `labels`, `align` and `tune` work with.
-func (a *app) withAligner(ctx context.Context, p *project.Project, m *project.Monitor, use func(*align.Aligner) error) error {
+func (a *app) withAligner(ctx context.Context, p *config.Project, m *config.Monitor, use func(*align.Aligner) error) error {
 	return a.withRunner(ctx, p, func(r *runner.Runner) error {
 		return use(&align.Aligner{
 			Runner: r, Monitor: m, Now: time.Now().UTC(), Allowance: scoring.NewAllowance(*p.Settings.Budget.CallsPerRun),

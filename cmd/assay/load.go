@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/ingest"
+	"github.com/assay/assay/internal/ingest/rows"
 	"github.com/assay/assay/internal/outbound"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/runner/ingest"
-	"github.com/assay/assay/runner/ingest/rows"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
 )
 
 func init() { commands = append(commands, loadCommand) }
@@ -40,7 +40,7 @@ func (f *loadFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.headers, "header", nil, "send `\"Name: value\"` to an https:// source")
 }
 
-func (f *loadFlags) loader(p *project.Project) (*ingest.Loader, error) {
+func (f *loadFlags) loader(p *config.Project) (*ingest.Loader, error) {
 	l := &ingest.Loader{Options: ingest.Options{Agent: strings.TrimSpace(f.agent), Dates: f.dates}, Settings: p.Settings, Again: f.again, Logs: f.logs, Stdin: os.Stdin}
 	var err error
 	if l.Map, err = ingest.ParseMapping(f.pairs); err != nil {
@@ -110,7 +110,7 @@ whole or not at all, and one that fails stops no other.`,
 // boundMemory shares out less than a gigabyte, whatever the file's size. Go
 // holds little and makes much garbage, so it collects seldom. DuckDB would take
 // most of the machine's memory, unless its URL has a limit.
-func boundMemory(p *project.Project) {
+func boundMemory(p *config.Project) {
 	debug.SetGCPercent(800)
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 192<<20))
 	address, dialect, _ := p.Warehouse()

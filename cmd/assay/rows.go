@@ -14,7 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/runner/spreadsheet"
+	"github.com/assay/assay/internal/spreadsheet"
 )
 
 // cell is a value of a query's result, spelled the same on every warehouse.

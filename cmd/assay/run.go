@@ -11,14 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/ingest"
+	"github.com/assay/assay/internal/scheduler"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/ingest"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/schedule"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/store"
 )
 
 func init() { commands = append(commands, runCommand) }
@@ -106,7 +106,7 @@ func (f *runFlags) validate() error {
 }
 
 // chooseMonitors returns the named monitors, or all, and the mistakes of those that cannot run.
-func chooseMonitors(p *project.Project, names []string) (chosen []*project.Monitor, problems monitors.Problems) {
+func chooseMonitors(p *config.Project, names []string) (chosen []*config.Monitor, problems monitors.Problems) {
 	if len(names) == 0 {
 		chosen, names = p.Monitors, slices.Sorted(maps.Keys(p.Broken))
 	}
@@ -119,13 +119,13 @@ func chooseMonitors(p *project.Project, names []string) (chosen []*project.Monit
 		}
 	}
 	if len(chosen)+len(problems) == 0 {
-		problems.In(project.MonitorsDir).Errorf("there is no monitor in %s; `assay init` drafts one, and --project names another folder", p.Dir)
+		problems.In(config.MonitorsDir).Errorf("there is no monitor in %s; `assay init` drafts one, and --project names another folder", p.Dir)
 	}
 	return chosen, problems
 }
 
 // reportBrokenFiles tells of the monitors that were to run and cannot, since nobody may be reading this command's output.
-func (a *app) reportBrokenFiles(ctx context.Context, p *project.Project, names []string, now time.Time) {
+func (a *app) reportBrokenFiles(ctx context.Context, p *config.Project, names []string, now time.Time) {
 	meant := len(names) == 0 && len(p.Broken) > 0 || slices.ContainsFunc(names, func(name string) bool { return p.Broken[name] != nil })
 	if !meant || len(p.Settings.Channels) == 0 {
 		return
@@ -140,10 +140,10 @@ func (a *app) reportBrokenFiles(ctx context.Context, p *project.Project, names [
 }
 
 // runAll runs monitors in turn, under one allowance of calls. One that fails does not stop the rest.
-func (a *app) runAll(ctx context.Context, r *runner.Runner, chosen []*project.Monitor, f runFlags) (err error) {
+func (a *app) runAll(ctx context.Context, r *runner.Runner, chosen []*config.Monitor, f runFlags) (err error) {
 	due := chosen
 	if f.due {
-		if due, err = schedule.Due(ctx, r, chosen, cmp.Or(f.now.in(time.UTC), time.Now())); err != nil {
+		if due, err = scheduler.Due(ctx, r, chosen, cmp.Or(f.now.in(time.UTC), time.Now())); err != nil {
 			return err
 		}
 		if len(due) == 0 {
@@ -191,7 +191,7 @@ func (a *app) retireAbandoned(ctx context.Context, r *runner.Runner) (hasMail bo
 	return len(retired) > 0
 }
 
-func (a *app) runOne(ctx context.Context, r *runner.Runner, m *project.Monitor, f runFlags, allowance *scoring.Allowance) (*runner.Report, error) {
+func (a *app) runOne(ctx context.Context, r *runner.Runner, m *config.Monitor, f runFlags, allowance *scoring.Allowance) (*runner.Report, error) {
 	zone, bar := m.Calendar.Zone, a.newProgress(m.Name)
 	result, err := r.Run(ctx, m, runner.Options{
 		Now: f.now.in(zone), From: f.from.in(zone), To: f.to.in(zone), Force: f.force, TakeOver: f.takeOver, DryRun: f.dryRun,
@@ -214,9 +214,9 @@ func (a *app) runOne(ctx context.Context, r *runner.Runner, m *project.Monitor, 
 	return result, err
 }
 
-func anyAlertIsActive(ctx context.Context, s *store.Store, chosen []*project.Monitor) (bool, error) {
+func anyAlertIsActive(ctx context.Context, s *store.Store, chosen []*config.Monitor) (bool, error) {
 	active, err := s.CountActiveAlerts(ctx)
-	return slices.ContainsFunc(chosen, func(m *project.Monitor) bool { return active[m.Name] > 0 }), err
+	return slices.ContainsFunc(chosen, func(m *config.Monitor) bool { return active[m.Name] > 0 }), err
 }
 
 // runOutcome sums runs up as an exit status.

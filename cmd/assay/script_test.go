@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/assay/assay/runner/warehousetest"
+	"github.com/assay/assay/internal/testutil"
 )
 
 // scriptCommands are the commands of testdata/scripts beyond testscript's own.
@@ -17,7 +17,7 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"st
 
 type withServers struct{ *testing.M }
 
-func (m withServers) Run() int { return warehousetest.Main(m.M) }
+func (m withServers) Run() int { return testutil.Main(m.M) }
 
 // TestMain puts this binary on PATH as assay, so that it is linked only once.
 func TestMain(m *testing.M) { testscript.Main(withServers{m}, map[string]func(){"assay": main}) }
@@ -25,7 +25,7 @@ func TestMain(m *testing.M) { testscript.Main(withServers{m}, map[string]func(){
 // TestScripts runs each script of testdata/scripts on DuckDB, and those named
 // *.each.txtar on every warehouse. $SCHEMA is Assay's schema, and $ROOT the project's folder.
 func TestScripts(t *testing.T) {
-	root := warehousetest.Root(t)
+	root := testutil.Root(t)
 	scripts, _ := filepath.Glob(filepath.Join(root, "testdata", "scripts", "*.txtar"))
 	params := func(script string, variables ...string) testscript.Params {
 		return testscript.Params{
@@ -44,7 +44,7 @@ func TestScripts(t *testing.T) {
 				testscript.Run(t, params(script))
 				return
 			}
-			warehousetest.Each(t, func(t *testing.T, backend warehousetest.Backend) {
+			testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 				options := backend.New(t)
 				testscript.Run(t, params(script, "ASSAY_WAREHOUSE="+options.URL, "SCHEMA="+options.Schema, "ASSAY_SCHEMA="+options.Schema))
 			})

@@ -15,13 +15,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/ingest"
+	"github.com/assay/assay/internal/scheduler"
+	"github.com/assay/assay/internal/server"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/ingest"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/schedule"
-	"github.com/assay/assay/runner/store"
-	"github.com/assay/assay/runner/web"
 )
 
 func init() { commands = append(commands, serveCommand) }
@@ -47,11 +47,11 @@ func serveCommand(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", "", "the `address` to listen on (default "+monitors.DefaultListen+"); any but loopback needs a token")
-	cmd.Flags().IntVar(&workers, "workers", schedule.DefaultWorkers, "how many monitors to run at once")
+	cmd.Flags().IntVar(&workers, "workers", scheduler.DefaultWorkers, "how many monitors to run at once")
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, p *project.Project, address string, workers int) error {
+func (a *app) serve(ctx context.Context, p *config.Project, address string, workers int) error {
 	if err := p.Settings.Unset("server.token"); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (a *app) serve(ctx context.Context, p *project.Project, address string, wor
 	}
 	defer listener.Close()
 	logLine := func(line string) { a.logf("%s %s", time.Now().UTC().Format(time.RFC3339), line) }
-	service := schedule.New(schedule.Options{Project: p, Open: a.openStore, Scoring: a.engine(), Workers: workers, Log: logLine})
+	service := scheduler.New(scheduler.Options{Project: p, Open: a.openStore, Scoring: a.engine(), Workers: workers, Log: logLine})
 	defer service.Close()
 	a.scrub = func(text string) string { return service.Project().Mask(text) }
 	// A warehouse that goes away later is waited for; one that is wrong from the start should be noticed now.
@@ -76,7 +76,7 @@ func (a *app) serve(ctx context.Context, p *project.Project, address string, wor
 		return service.With(ctx, func(r *runner.Runner) error { return use(r.Store) })
 	}, func(err error) { logLine("receiver: " + err.Error()) })
 	server := &http.Server{
-		Handler:           web.New(web.Options{Service: service, Token: token, Receiver: receiver}),
+		Handler:           server.New(server.Options{Service: service, Token: token, Receiver: receiver}),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: log.New(a.stderr, "", 0),
 	}
 	logLine(fmt.Sprintf("listening on http://%s with %s", listener.Addr(), count(len(p.Monitors), "monitor")))
@@ -87,7 +87,7 @@ func (a *app) serve(ctx context.Context, p *project.Project, address string, wor
 }
 
 // serveUntil lets the requests in hand finish once ctx ends.
-func serveUntil(ctx context.Context, server *http.Server, listener net.Listener, service *schedule.Service) error {
+func serveUntil(ctx context.Context, server *http.Server, listener net.Listener, service *scheduler.Service) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

@@ -7,7 +7,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
-	"github.com/assay/assay/runner/notify/notifytest"
+	"github.com/assay/assay/internal/notify/notifytest"
 )
 
 func init() { scriptCommands["slack"] = slackCommand }

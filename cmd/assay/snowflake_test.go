@@ -18,8 +18,8 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/runner/warehousetest"
-	"github.com/assay/assay/runner/warehousetest/snowflaketest"
+	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/snowflaketest"
 )
 
 // workspace is a project's folder, on a warehouse.
@@ -116,10 +116,10 @@ for = 2
 
 func TestTheAirlineConversationsGiveTheSameResultsOnEveryWarehouse(t *testing.T) {
 	t.Parallel()
-	spans := warehousetest.PublicData(t, "conversations/airline-spans.jsonl.gz")
+	spans := testutil.PublicData(t, "conversations/airline-spans.jsonl.gz")
 	model := judgetest.New(t) // which scores by a hash of the prompt, so transcripts must agree too
 	var want map[string][]map[string]any
-	warehousetest.Each(t, func(t *testing.T, backend warehousetest.Backend) {
+	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		w := newWorkspace(t, backend.New(t), map[string]string{
 			"assay.toml":                  model.Settings("default"),
 			"monitors/spans.toml":         `filters = [{ field = "kind", op = "in", value = ["llm", "tool"] }]` + airlineEvaluators,
@@ -206,7 +206,7 @@ func (w workspace) addCalls(hour int, name string, count int, response string) {
 
 func TestSnowflakesBillIsSmall(t *testing.T) {
 	t.Parallel()
-	account := warehousetest.SnowflakeAccount(t)
+	account := testutil.SnowflakeAccount(t)
 	w := variantWorkspace(t, account, judgetest.New(t).Settings("default"))
 	scan, pruned := regexp.MustCompile(`from public\.calls\b`), regexp.MustCompile(`from public\.calls\s+(limit 0|where .*\n.*"START_TIME" >= cast\('2026)`)
 	run := func(what string, hour, most int) {
@@ -249,7 +249,7 @@ func TestSnowflakesBillIsSmall(t *testing.T) {
 
 func TestCortexJudgesInTheWarehouse(t *testing.T) {
 	t.Parallel()
-	account, model := warehousetest.SnowflakeAccount(t), judgetest.New(t)
+	account, model := testutil.SnowflakeAccount(t), judgetest.New(t)
 	model.Script(func(call judgetest.Call) judgetest.Response {
 		if strings.Contains(call.Prompt, "poison") {
 			return judgetest.Response{Status: http.StatusBadRequest, Body: "this row was refused"}
@@ -310,7 +310,7 @@ func TestCortexJudgesInTheWarehouse(t *testing.T) {
 // With UPDATE=1 this rewrites the files. Read what changed against Snowflake's reference.
 func TestSnowflakesSQLForEachExample(t *testing.T) {
 	t.Parallel()
-	root := warehousetest.Root(t)
+	root := testutil.Root(t)
 	examples, _ := filepath.Glob(filepath.Join(root, "monitors", "*.toml"))
 	if len(examples) == 0 {
 		t.Fatal("no examples")

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/store"
 )
 
 func init() { commands = append(commands, statusCommand) }

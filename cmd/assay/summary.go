@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/store"
 )
 
 // printReport accounts for every row of a run.

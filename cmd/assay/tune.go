@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/runner/align"
-	"github.com/assay/assay/runner/project"
+	"github.com/assay/assay/internal/align"
+	"github.com/assay/assay/internal/config"
 )
 
 func init() { commands = append(commands, tuneCommand) }
@@ -56,8 +56,8 @@ func tuneCommand(a *app) *cobra.Command {
 }
 
 // rewriteMonitor refuses to write over an edit that was made while the rubric was tuned.
-func rewriteMonitor(p *project.Project, m *project.Monitor, text string) error {
-	latest, err := project.Load(p.Options)
+func rewriteMonitor(p *config.Project, m *config.Monitor, text string) error {
+	latest, err := config.Load(p.Options)
 	if err != nil {
 		return err
 	}

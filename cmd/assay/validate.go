@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/project"
 )
 
 func init() { commands = append(commands, validateCommand) }
@@ -31,7 +31,7 @@ func validateCommand(a *app) *cobra.Command {
 				return usageErrorf("%s\n%v", count(len(problems), "problem"), problems)
 			}
 			if len(p.Monitors) == 0 {
-				a.logf("There is no .toml file in %s/; `assay init` drafts one.", project.MonitorsDir)
+				a.logf("There is no .toml file in %s/; `assay init` drafts one.", config.MonitorsDir)
 			}
 			for _, m := range p.Monitors {
 				if len(m.PreparedJudges) > 0 && len(p.Settings.Models) == 0 {

@@ -8,9 +8,9 @@ import (
 	"github.com/assay/assay/dialects/duckdb"
 	"github.com/assay/assay/dialects/postgres"
 	"github.com/assay/assay/dialects/snowflake"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/project"
-	"github.com/assay/assay/runner/store"
 )
 
 const defaultWarehouseFile = "warehouse.duckdb"
@@ -27,12 +27,12 @@ var warehouseDrivers = map[string]warehouseDriver{
 }
 
 // connect opens the project's warehouse, and changes nothing in it.
-func (a *app) connect(ctx context.Context, p *project.Project) (dialects.Warehouse, error) {
+func (a *app) connect(ctx context.Context, p *config.Project) (dialects.Warehouse, error) {
 	return a.connectWith(ctx, p, dialects.Options{})
 }
 
 // connectWith adds the project's settings to options.
-func (a *app) connectWith(ctx context.Context, p *project.Project, options dialects.Options) (dialects.Warehouse, error) {
+func (a *app) connectWith(ctx context.Context, p *config.Project, options dialects.Options) (dialects.Warehouse, error) {
 	url, dialect, err := p.Warehouse()
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (a *app) connectWith(ctx context.Context, p *project.Project, options diale
 }
 
 // openStore connects, and brings Assay's schema up to date. Close the store after use.
-func (a *app) openStore(ctx context.Context, p *project.Project) (*store.Store, error) {
+func (a *app) openStore(ctx context.Context, p *config.Project) (*store.Store, error) {
 	warehouse, err := a.connect(ctx, p)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (a *app) openStore(ctx context.Context, p *project.Project) (*store.Store, 
 }
 
 // withStore lends the project's store to use.
-func (a *app) withStore(ctx context.Context, p *project.Project, use func(*store.Store) error) error {
+func (a *app) withStore(ctx context.Context, p *config.Project, use func(*store.Store) error) error {
 	s, err := a.openStore(ctx, p)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (a *app) withStore(ctx context.Context, p *project.Project, use func(*store
 }
 
 // withUnchangedStore lends a store that creates, migrates and writes nothing.
-func (a *app) withUnchangedStore(ctx context.Context, p *project.Project, use func(*store.Store) error) error {
+func (a *app) withUnchangedStore(ctx context.Context, p *config.Project, use func(*store.Store) error) error {
 	warehouse, err := a.connectWith(ctx, p, dialects.Options{CreateNothing: true})
 	if err != nil {
 		return err
@@ -85,18 +85,18 @@ func (a *app) withUnchangedStore(ctx context.Context, p *project.Project, use fu
 }
 
 // runnerLender is withRunner or withReader.
-type runnerLender func(context.Context, *project.Project, func(*runner.Runner) error) error
+type runnerLender func(context.Context, *config.Project, func(*runner.Runner) error) error
 
 // withRunner lends a runner on the project's store to use.
-func (a *app) withRunner(ctx context.Context, p *project.Project, use func(*runner.Runner) error) error {
+func (a *app) withRunner(ctx context.Context, p *config.Project, use func(*runner.Runner) error) error {
 	return a.withStore(ctx, p, func(s *store.Store) error { return use(a.runnerOn(p, s)) })
 }
 
-func (a *app) runnerOn(p *project.Project, s *store.Store) *runner.Runner {
+func (a *app) runnerOn(p *config.Project, s *store.Store) *runner.Runner {
 	return &runner.Runner{Project: p, Store: s, Scoring: a.engine()}
 }
 
 // withReader lends a runner that changes nothing in the warehouse, and so needs only the right to read.
-func (a *app) withReader(ctx context.Context, p *project.Project, use func(*runner.Runner) error) error {
+func (a *app) withReader(ctx context.Context, p *config.Project, use func(*runner.Runner) error) error {
 	return a.withUnchangedStore(ctx, p, func(s *store.Store) error { return use(a.runnerOn(p, s)) })
 }

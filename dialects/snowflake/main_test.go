@@ -7,12 +7,12 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/dialects/snowflake"
-	"github.com/assay/assay/runner/store"
-	"github.com/assay/assay/runner/warehousetest"
-	"github.com/assay/assay/runner/warehousetest/snowflaketest"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/snowflaketest"
 )
 
-func TestMain(m *testing.M) { os.Exit(warehousetest.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
 
 // open gives an account's warehouse as a store with no tables.
 func open(t *testing.T, url string) *store.Store {
@@ -27,7 +27,7 @@ func open(t *testing.T, url string) *store.Store {
 
 func newAccount(t *testing.T) (*snowflaketest.Account, *store.Store) {
 	t.Helper()
-	account := warehousetest.SnowflakeAccount(t)
+	account := testutil.SnowflakeAccount(t)
 	return account, open(t, account.URL())
 }
 

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/runner/store"
-	"github.com/assay/assay/runner/warehousetest"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testutil"
 )
 
 func TestASessionThatExpiresOrEndsIsReplaced(t *testing.T) {
@@ -90,7 +90,7 @@ func TestEveryStatementIsTagged(t *testing.T) {
 }
 
 func TestEveryTimestampTypeIsTheSameInstant(t *testing.T) {
-	account := warehousetest.SnowflakeAccount(t)
+	account := testutil.SnowflakeAccount(t)
 	s := open(t, account.URL()+"&timezone=Asia/Tokyo")
 	want := time.Date(2026, 3, 8, 10, 30, 0, 123456000, time.UTC)
 	for _, source := range []string{

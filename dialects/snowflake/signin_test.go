@@ -19,7 +19,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/dialects/snowflake"
-	"github.com/assay/assay/runner/warehousetest"
+	"github.com/assay/assay/internal/testutil"
 )
 
 func must[T any](value T, err error) T {
@@ -31,7 +31,7 @@ func must[T any](value T, err error) T {
 
 func TestSignIn(t *testing.T) {
 	const passphrase = "open-sesame-42"
-	account, dir := warehousetest.SnowflakeAccount(t), t.TempDir()
+	account, dir := testutil.SnowflakeAccount(t), t.TempDir()
 	key, stranger := must(rsa.GenerateKey(rand.Reader, 2048)), must(rsa.GenerateKey(rand.Reader, 2048))
 	public, private := must(x509.MarshalPKIXPublicKey(key.Public())), must(x509.MarshalPKCS8PrivateKey(key))
 	sum := sha256.Sum256(public)

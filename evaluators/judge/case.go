@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 // Case is one judge's work on one unit.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 const inspectionRule = `The recording is too long to show whole. You get a shortened view of it and a numbered outline of its pieces. ` +

@@ -11,8 +11,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace"
 )
 
 // Judge is a judge's definition, merged with its template and checked. It never changes.

@@ -10,8 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace"
 )
 
 const polite = "prompt = \"Is it polite?\\n{{output}}\"\n"

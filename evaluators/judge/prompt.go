@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace"
 )
 
 // prompt is a user's prompt, cut at its variables. It has one more text than variables.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/assay/assay/monitors/trace/rawjson"
+	"github.com/assay/assay/internal/trace/rawjson"
 )
 
 // thoughts are the marks between which models think aloud before they answer.

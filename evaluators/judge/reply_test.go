@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/assay/assay/runner/warehousetest"
+	"github.com/assay/assay/internal/testutil"
 )
 
 // reading is a reply's label or value, or "error".
@@ -162,8 +162,8 @@ func TestLabelsMatchWhole(t *testing.T) {
 
 // The replies are those of open models to the HANNA benchmark (Chhun et al., 2022).
 func TestRealRatings(t *testing.T) {
-	replies, _ := os.ReadFile(warehousetest.PublicData(t, "judge/hanna-raw-replies.jsonl"))
-	expected, _ := os.ReadFile(warehousetest.PublicData(t, "expected.json"))
+	replies, _ := os.ReadFile(testutil.PublicData(t, "judge/hanna-raw-replies.jsonl"))
+	expected, _ := os.ReadFile(testutil.PublicData(t, "expected.json"))
 	want := strings.Fields(gjson.GetBytes(expected, `judge/hanna-raw-replies\.jsonl.ratings`).Str)
 	j, right := mustDefine(t, polite), 0
 	for i, line := range strings.Split(strings.TrimSpace(string(replies)), "\n") {

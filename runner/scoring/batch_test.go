@@ -17,8 +17,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
+	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/warehousetest"
 )
 
 // batchServer follows the batch APIs of OpenAI and Anthropic. The requests for units 3 and 4 fail.
@@ -117,7 +117,7 @@ func (s *batchServer) writeResults(w io.Writer, batch heldBatch, isAnthropic, er
 }
 
 func TestBatches(t *testing.T) {
-	submitOnce := func(t *testing.T, backend warehousetest.Backend, provider string, createStatus int) {
+	submitOnce := func(t *testing.T, backend testutil.Backend, provider string, createStatus int) {
 		s := &batchServer{createStatus: createStatus}
 		listener := httptest.NewServer(s)
 		defer listener.Close()
@@ -151,10 +151,10 @@ func TestBatches(t *testing.T) {
 			t.Errorf("$%v is counted against the day, and $%v was spent (%v)", reserved, spent+o.CostUSD, err)
 		}
 	}
-	warehousetest.Each(t, func(t *testing.T, backend warehousetest.Backend) { submitOnce(t, backend, "openai", 0) })
+	testutil.Each(t, func(t *testing.T, backend testutil.Backend) { submitOnce(t, backend, "openai", 0) })
 	for _, provider := range []string{"openai", "anthropic"} {
 		for _, status := range []int{0, http.StatusBadGateway, http.StatusTooManyRequests} {
-			t.Run(fmt.Sprint(provider, status), func(t *testing.T) { submitOnce(t, warehousetest.DuckDB, provider, status) })
+			t.Run(fmt.Sprint(provider, status), func(t *testing.T) { submitOnce(t, testutil.DuckDB, provider, status) })
 		}
 	}
 }

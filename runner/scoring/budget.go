@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/store"
 )
 
 // Allowance is the calls that one command may make, over all its monitors. It is safe for concurrent use.

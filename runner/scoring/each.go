@@ -3,7 +3,7 @@ package scoring
 import (
 	"iter"
 
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 // Each gives Score units that are already in memory.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/judge/pace"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/store"
 )
 
 var (

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/warehousetest"
 )
 
 func TestAReplyThatIsBrokenOffIsAskedForAgain(t *testing.T) {
@@ -69,7 +69,7 @@ func (l limited) Call(_ context.Context, request *judge.Request) (judge.Reply, e
 
 func TestARateLimitThatNeverEnds(t *testing.T) {
 	run := func(t *testing.T, model limited, outputs ...string) outcome {
-		r := rigWith(t, warehousetest.DuckDB.Store(t), "[models.default]\nprovider = 'openai'\nmodel = 'm'", "")
+		r := rigWith(t, testutil.DuckDB.Store(t), "[models.default]\nprovider = 'openai'\nmodel = 'm'", "")
 		r.providers["openai"] = func(*monitors.Model) (judge.Provider, error) { return model, nil }
 		return r.run(outputs...)
 	}

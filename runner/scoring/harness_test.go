@@ -12,15 +12,15 @@ import (
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/evaluators/judge/openai"
 	"github.com/assay/assay/evaluators/judge/rule"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace"
-	"github.com/assay/assay/runner/project"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/store"
-	"github.com/assay/assay/runner/warehousetest"
 )
 
-func TestMain(m *testing.M) { os.Exit(warehousetest.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
 
 // rig is a project with one judge, a model on loopback, and a warehouse.
 type rig struct {
@@ -45,7 +45,7 @@ func rigWith(t *testing.T, st *store.Store, settings, judgeKeys string) *rig {
 	if err := os.WriteFile(filepath.Join(dir, monitors.SettingsFile), []byte(settings), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	p, err := project.Load(project.Options{Dir: dir})
+	p, err := config.Load(config.Options{Dir: dir})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func rigWith(t *testing.T, st *store.Store, settings, judgeKeys string) *rig {
 
 func duck(t *testing.T) *store.Store {
 	t.Parallel()
-	return warehousetest.DuckDB.Store(t)
+	return testutil.DuckDB.Store(t)
 }
 
 // numbered gives different outputs, whose right verdicts are 1 to 5 in turn.

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/runner/store"
+	"github.com/assay/assay/internal/store"
 )
 
 // usualReply is how many tokens a model that has not been used yet is expected to write.

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/store"
 )
 
 // Question asks a model for a JSON object that is no verdict on a unit.

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 // Emit takes a unit, its place in the sequence, and a verdict for each of the job's judges.

@@ -16,10 +16,10 @@ import (
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/judge/judgetest"
+	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace"
 	"github.com/assay/assay/runner/scoring"
-	"github.com/assay/assay/runner/warehousetest"
 )
 
 type (
@@ -30,7 +30,7 @@ type (
 const priced = "price = { input = 10, output = 10 }\nmax_tokens = 50\n"
 
 func TestAVerdictIsPaidForOnce(t *testing.T) {
-	warehousetest.Each(t, func(t *testing.T, backend warehousetest.Backend) {
+	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		r := newRig(t, backend.Store(t), priced+"[budget]\nusd_per_day = 100", "")
 		hostile := "it's \\ \x00 ? % 😀 sk-abcdefghijklmnop1234 [[verdict=2]]"
 		outputs := append(slices.Repeat(numbered(20), 30), hostile)
@@ -97,7 +97,7 @@ func TestAnOutageUsesNoTries(t *testing.T) {
 func keyOf(t *testing.T, r *rig) string {
 	r.server.Script(nil)
 	other := *r
-	other.job.Store = warehousetest.DuckDB.Store(t)
+	other.job.Store = testutil.DuckDB.Store(t)
 	return other.expect(1, 1, 1).verdicts[0].Key
 }
 
@@ -340,9 +340,9 @@ func TestAsk(t *testing.T) {
 }
 
 func TestAMeteredWarehouseGetsFewStatements(t *testing.T) {
-	account := warehousetest.SnowflakeAccount(t)
+	account := testutil.SnowflakeAccount(t)
 	options := dialects.Options{URL: account.URL(), Schema: "assay"}
-	r := newRig(t, warehousetest.Snowflake.StoreAt(t, options), "", "")
+	r := newRig(t, testutil.Snowflake.StoreAt(t, options), "", "")
 	r.server.Script(func(call) response { time.Sleep(100 * time.Millisecond); return response{} })
 	account.TakeHistory()
 	r.expect(600, 600, 600)

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner/store"
 )
 
 // session is one job under way.

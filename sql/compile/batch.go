@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/assay/assay/monitors/bucket"
+	"github.com/assay/assay/internal/bucket"
 )
 
 // Census is what a bucket's data looks like. It is zero for a bucket with none.

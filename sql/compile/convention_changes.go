@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 // Working the conventions out costs many times what reading a span does, so the

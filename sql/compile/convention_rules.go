@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/monitors/trace/rule"
+	"github.com/assay/assay/internal/trace/rule"
 )
 
 // ruleWriter turns rules into SQL. Each named value is a column of one of

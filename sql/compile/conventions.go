@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/monitors/trace"
-	"github.com/assay/assay/monitors/trace/rule"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/trace/rule"
 	"github.com/assay/assay/sql"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace"
 )
 
 var notInName = regexp.MustCompile(`[^a-z0-9_]+`)

@@ -6,8 +6,8 @@ import (
 	"unicode"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/sql"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
 )
 
 // Not every warehouse can catch an error in one row. So once a scan has failed, the values that an

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 // value is SQL over a source, and its type.

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/monitors/trace"
 )
 
 // A source is read with no guard until a statement fails. The values that a mapping fails on are then

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 // lookUp reads the text at a path in JSON.

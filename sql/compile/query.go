@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/monitors/trace"
 )
 
 const (

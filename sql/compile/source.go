@@ -13,9 +13,9 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/monitors/trace"
 	"github.com/assay/assay/sql"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/trace"
 )
 
 // status is trace.StatusOf in SQL. It is NULL for a value that is neither ok nor error.

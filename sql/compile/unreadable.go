@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/monitors/bucket"
-	"github.com/assay/assay/monitors/trace"
+	"github.com/assay/assay/internal/trace"
 )
 
 // Unreadable describes each mapping whose text, in some ranges, is not the number or the JSON

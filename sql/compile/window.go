@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/bucket"
 	"github.com/assay/assay/sql"
 )
 

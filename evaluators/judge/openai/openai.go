@@ -17,8 +17,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/monitors/trace/rawjson"
 )
 
 // hosts holds each provider's usual address, the variable with its key, and the domains that key may go to.

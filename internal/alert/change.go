@@ -1,0 +1,22 @@
+// Package alert decides, from a monitor's metrics and its earlier alerts, which
+// alerts open and resolve. It reads no clock and no warehouse.
+package alert
+
+import "github.com/assay/assay/internal/store"
+
+// The values of Change.Event.
+const (
+	Opened   = "opened"
+	Resolved = "resolved"
+)
+
+// Change is an alert that opened or resolved. One that was found already over
+// is a single change: Opened, in the resolved state.
+type Change struct {
+	Event string `json:"event"`
+	store.Alert
+	// Send tells whether people are to be told.
+	Send bool `json:"sent"`
+	// Examples are the worst units, for the first few alerts that a condition opens.
+	Examples []store.Score `json:"examples,omitempty"`
+}

@@ -1,0 +1,228 @@
+package alert
+
+import (
+	"cmp"
+	"math"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/evaluators/anomaly"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/monitors"
+)
+
+// Test is all that decides a monitor's alerts.
+type Test struct {
+	Monitor    *monitors.Monitor
+	Conditions []Condition
+	// Histories answers each condition's Query.
+	Histories []*store.History
+	// Stored holds the monitor's active alerts, and those that reach into the histories.
+	Stored []store.Alert
+	// Watched holds the version of each judge that has a canary.
+	Watched map[string]string
+	// From is the first bucket that is new or changed, or zero. The newest bucket is always tested.
+	From, Now time.Time
+	// UnwatchedSince, unless zero, is when the buckets begin that the monitor should have been watching and sees only
+	// now. An alert in them is news, however old it is and even if it is over.
+	UnwatchedSince time.Time
+}
+
+// Decision is what a test changes.
+type Decision struct {
+	// Changes are in the order of the conditions; within one, the whole bucket
+	// comes first, and then the segments that are furthest off.
+	Changes []Change
+	// Alerts are the rows to write: the new ones, and those that differ from the stored.
+	Alerts []store.Alert
+	// Expectations are written once the earlier ones of each of Tested are deleted.
+	Expectations *Expectations
+	Tested       []store.Tested
+	// Learnt is set if some of those buckets had no expectations before.
+	Learnt bool
+	// Learning names the anomaly conditions that could not yet test the newest bucket, whole or in any segment.
+	Learning []string
+}
+
+// Decide tests the conditions. Deciding again on the result changes nothing.
+// Close the decision's Expectations, also after an error.
+func Decide(test Test) (Decision, error) {
+	d := Decision{Expectations: &Expectations{}}
+	alerts, ids := make([]*store.Alert, len(test.Stored)), map[string]bool{}
+	for i, a := range test.Stored {
+		alerts[i], ids[a.AlertID] = &a, true
+		if a.Active() && !test.IsCurrent(&a) {
+			a.Resolve(store.ResolvedByRetiring, test.Now)
+		}
+	}
+	for i := range test.Conditions {
+		t := &conditionTest{Condition: &test.Conditions[i], monitor: test.Monitor, from: test.From, now: test.Now, unwatchedSince: test.UnwatchedSince, ids: ids}
+		opened, err := t.run(test.Histories[i], alerts[:len(test.Stored)], &d)
+		if err != nil {
+			return d, err
+		}
+		alerts = append(alerts, opened...)
+	}
+	for i, a := range alerts {
+		var stored *store.Alert
+		if i < len(test.Stored) {
+			stored = &test.Stored[i]
+		}
+		if change, changed := test.announce(a, stored); changed {
+			d.Changes = append(d.Changes, change)
+		}
+		if !reflect.DeepEqual(a, stored) {
+			d.Alerts = append(d.Alerts, *a)
+		}
+	}
+	slices.SortFunc(d.Changes, test.byImportance)
+	return d, nil
+}
+
+// Replay lists the alerts that conditions would have raised on whole histories,
+// with a run as soon as each bucket was finished, in the order they would have opened.
+func Replay(m *monitors.Monitor, conditions []Condition, histories []*store.History) ([]store.Alert, error) {
+	alerts, ids := []store.Alert{}, map[string]bool{}
+	for i, h := range histories {
+		if len(h.Published) == 0 {
+			continue
+		}
+		t := &conditionTest{Condition: &conditions[i], monitor: m, from: h.Published[0], replay: true, ids: ids}
+		opened, err := t.run(h, nil, &Decision{Expectations: &Expectations{}})
+		if err != nil {
+			return nil, err
+		}
+		for _, a := range opened {
+			alerts = append(alerts, *a)
+		}
+	}
+	slices.SortFunc(alerts, func(a, b store.Alert) int {
+		return cmp.Or(a.OpenedAt.Compare(b.OpenedAt), cmp.Compare(a.Alert, b.Alert), cmp.Compare(a.Segment, b.Segment))
+	})
+	return alerts, nil
+}
+
+// IsCurrent tells whether anything in the monitor can still resolve an alert.
+func (test *Test) IsCurrent(a *store.Alert) bool {
+	if a.Kind == store.KindJudgeDrift {
+		return test.Watched[a.Evaluator] == a.Version
+	}
+	return slices.ContainsFunc(test.Conditions, func(c Condition) bool { return c.owns(a) && !c.allows(a) })
+}
+
+// run tests each of the condition's series, and returns the new alerts.
+func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision) (opened []*store.Alert, err error) {
+	if len(h.Published) == 0 {
+		return nil, nil
+	}
+	if newest := h.Published[len(h.Published)-1]; t.from.IsZero() || newest.Before(t.from) {
+		t.from = newest
+	}
+	settled := *t.Condition
+	settled.Scale = settled.Scale.resolve(h.Readings[store.WholeBucket])
+	t.Condition = &settled
+	bySegment := map[string][]*store.Alert{}
+	for _, a := range stored {
+		if t.owns(a) {
+			bySegment[a.Segment] = append(bySegment[a.Segment], a)
+		}
+	}
+	t.prepare(h)
+	var learning, tested bool
+	lastSeen := map[string]time.Time{}
+	err = h.EachPage(t.undecided(bySegment), func(page *store.History) error {
+		for segment, readings := range page.Readings {
+			lastSeen[segment] = readings[len(readings)-1].Start
+		}
+		for s := range t.testAll(page, bySegment) {
+			opened = append(opened, t.follow(s.segment, s.steps, bySegment[s.segment])...)
+			if last := len(s.expectations) - 1; last >= 0 {
+				isLearning := s.expectations[last].State == anomaly.Learning
+				learning, tested = learning || isLearning, tested || !isLearning
+			}
+			if err := d.Expectations.add(t, s.segment, s.expectations); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if t.replay {
+		t.now = t.Calendar.At(h.Published[len(h.Published)-1]).End.Add(t.monitor.Wait.Duration)
+	}
+	var newestSeen time.Time
+	for _, seen := range lastSeen {
+		newestSeen = bucket.Later(newestSeen, seen)
+	}
+	for _, a := range slices.Concat(stored, opened) {
+		if a.Active() && t.owns(a) && t.abandoned(a, lastSeen[a.Segment], newestSeen) {
+			a.Resolve(store.ResolvedByRetiring, t.now)
+		}
+	}
+	if t.Anomalous() && !h.Written.Before(t.from) {
+		d.Tested = append(d.Tested, store.Tested{Alert: t.Name, From: t.from})
+	}
+	if d.Learnt = d.Learnt || t.untested; learning && !tested {
+		d.Learning = append(d.Learning, t.Name)
+	}
+	return opened, nil
+}
+
+// announce tells what people should hear of an alert; stored is nil for a new one.
+func (test *Test) announce(a, stored *store.Alert) (Change, bool) {
+	unwatched := stored == nil && isUnwatched(a, test.UnwatchedSince)
+	switch {
+	case a.Active() && !a.Notified && test.isRecent(a.LastBucket), unwatched && (a.Active() || a.Resolution == store.ResolvedByRecovery):
+		a.Notified = true
+		return Change{Event: Opened, Alert: *a, Send: true}, true
+	case stored == nil:
+		return Change{Event: Opened, Alert: *a}, true
+	case stored.Active() && !a.Active():
+		return Change{Event: Resolved, Alert: *a, Send: a.Notified}, true
+	}
+	return Change{}, false
+}
+
+func isUnwatched(a *store.Alert, since time.Time) bool {
+	return !since.IsZero() && !a.LastBucket.Before(since)
+}
+
+// isRecent tells whether a bucket is within lookback, as the newest finished one always is.
+func (test *Test) isRecent(start time.Time) bool {
+	m := test.Monitor
+	end := m.Calendar.At(start).End
+	return !test.Now.After(end.Add(m.Wait.Duration + max(m.Lookback.Duration, m.Calendar.At(end).Length())))
+}
+
+func (test *Test) byImportance(a, b Change) int {
+	condition := func(c Change) int {
+		return slices.IndexFunc(test.Conditions, func(condition Condition) bool { return condition.Name == c.Alert.Alert })
+	}
+	rank := func(first bool) int {
+		if first {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(
+		cmp.Compare(condition(a), condition(b)), cmp.Compare(a.Alert.Alert, b.Alert.Alert), cmp.Compare(a.Event, b.Event),
+		rank(a.Active())-rank(b.Active()), rank(a.Segment == store.WholeBucket)-rank(b.Segment == store.WholeBucket),
+		cmp.Compare(excess(&b.Alert), excess(&a.Alert)), cmp.Compare(a.Segment, b.Segment), a.FirstBucket.Compare(b.FirstBucket),
+	)
+}
+
+// excess is how far an alert's value is past its limit.
+func excess(a *store.Alert) float64 {
+	limit := a.ExpectedLow
+	if a.Direction == store.Up {
+		limit = a.ExpectedHigh
+	}
+	if limit == nil || a.Observed == nil {
+		return 0
+	}
+	return math.Abs(*a.Observed - *limit)
+}

@@ -1,0 +1,65 @@
+package alert
+
+import (
+	"time"
+
+	"github.com/assay/assay/evaluators/anomaly"
+	"github.com/assay/assay/internal/spool"
+	"github.com/assay/assay/internal/store"
+)
+
+// Expectations holds rows of expectations outside memory, since a new condition
+// has one for every stored bucket of every segment. Close it after use.
+type Expectations struct {
+	series spool.Spool[seriesExpectations]
+}
+
+type seriesExpectations struct {
+	// Shared has the columns that are the same in every bucket.
+	Shared  store.Expectation
+	Buckets []expectation
+}
+
+type expectation struct {
+	Start    int64
+	State    anomaly.State
+	Observed float64
+	Band     anomaly.Band
+	HasBand  bool
+}
+
+func (e *Expectations) add(t *conditionTest, segment string, buckets []expectation) error {
+	if len(buckets) == 0 {
+		return nil
+	}
+	shared := store.Expectation{Monitor: t.monitor.Name, Alert: t.Name, Evaluator: t.Evaluator, Version: t.Version, Metric: t.Metric, Segment: segment}
+	return e.series.Add(&seriesExpectations{shared, buckets})
+}
+
+// expectationsPerPage is about 5 MB of rows.
+const expectationsPerPage = 25_000
+
+// EachPage calls use with some of the rows at a time, and with none if there are none.
+func (e *Expectations) EachPage(use func([]store.Expectation) error) error {
+	var page []store.Expectation
+	for series, err := range e.series.All() {
+		if err == nil && len(page) >= expectationsPerPage {
+			page, err = page[:0], use(page)
+		}
+		if err != nil {
+			return err
+		}
+		for i := range series.Buckets {
+			b, row := &series.Buckets[i], series.Shared
+			row.BucketStart, row.State, row.Observed = time.Unix(b.Start, 0).UTC(), string(b.State), b.Observed
+			if b.HasBand {
+				row.Expected, row.ExpectedLow, row.ExpectedHigh = &b.Band.Expected, &b.Band.Low, &b.Band.High
+			}
+			page = append(page, row)
+		}
+	}
+	return use(page)
+}
+
+// Close frees what holds the rows.
+func (e *Expectations) Close() error { return e.series.Close() }

@@ -1,0 +1,250 @@
+package alert
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/evaluators/anomaly"
+	"github.com/assay/assay/internal/store"
+)
+
+// step is what one bucket with data says: a breach, a clear bucket, or neither.
+type step struct {
+	start  time.Time
+	breach *breach
+	clear  bool
+	// afterGap is set if a bucket since the previous step is not published.
+	afterGap bool
+	result   *anomaly.Result
+}
+
+// recovered is the evidence, in log odds, that ends an anomaly's alert.
+const recovered = 6
+
+// lifecycle walks one series' steps. Earlier alerts are facts: the walk takes
+// each up at its first bucket, so that testing buckets again changes nothing.
+type lifecycle struct {
+	*conditionTest
+	segment string
+	// earlier holds the stored alerts that the walk has yet to reach, oldest first.
+	earlier []*store.Alert
+	opened  []*store.Alert
+
+	// current is the alert being followed: active, or resolved by a person while it goes on.
+	current *store.Alert
+	// previous is the last alert that ended, and adjoins tells whether current started right after it.
+	previous *store.Alert
+	adjoins  bool
+	// run holds the consecutive breaches up to this step.
+	run []step
+	// evidence adds up what speaks for current's recovery since its last bucket.
+	evidence float64
+	// before is the previous step's start.
+	before time.Time
+}
+
+// follow brings a series' stored alerts up to date, and returns those that are new.
+func (t *conditionTest) follow(segment string, steps []step, stored []*store.Alert) []*store.Alert {
+	l := lifecycle{conditionTest: t, segment: segment}
+	for _, a := range stored {
+		if a.Resolution != store.ResolvedByRevision {
+			l.earlier = append(l.earlier, a)
+		}
+	}
+	slices.SortFunc(l.earlier, func(a, b *store.Alert) int {
+		return cmp.Or(a.FirstBucket.Compare(b.FirstBucket), a.OpenedAt.Compare(b.OpenedAt))
+	})
+	for _, s := range steps {
+		if t.replay {
+			t.now = t.Calendar.At(s.start).End.Add(t.monitor.Wait.Duration)
+		}
+		for len(l.earlier) > 0 && !l.earlier[0].FirstBucket.After(s.start) {
+			if s.breach != nil && !s.afterGap {
+				l.backdate(l.earlier[0])
+			}
+			l.takeUp()
+		}
+		l.count(s)
+		if l.current != nil {
+			l.advance(s)
+		}
+		if l.current == nil && s.breach != nil && len(l.run) >= *l.For && !s.start.Before(l.from) && l.isAfterPrevious(s.start) {
+			l.open(s)
+		}
+		l.before = s.start
+	}
+	for len(l.earlier) > 0 {
+		l.takeUp()
+	}
+	return l.opened
+}
+
+func (l *lifecycle) isAfterPrevious(start time.Time) bool {
+	return l.previous == nil || start.After(l.previous.LastBucket)
+}
+
+func (l *lifecycle) currentIsNew() bool {
+	return len(l.opened) > 0 && l.opened[len(l.opened)-1] == l.current
+}
+
+// backdate gives an alert the breaches just before it that were published after it opened.
+func (l *lifecycle) backdate(a *store.Alert) {
+	if len(l.run) > 0 && l.current == nil && a.Kind == store.KindThreshold && !l.before.Before(l.from) && l.isAfterPrevious(l.run[0].start) {
+		a.FirstBucket = l.run[0].start
+	}
+}
+
+// takeUp reaches the next stored alert. A new one that runs into it is its earlier part.
+func (l *lifecycle) takeUp() {
+	a := l.earlier[0]
+	if l.currentIsNew() {
+		a.FirstBucket, l.opened = l.current.FirstBucket, l.opened[:len(l.opened)-1]
+	} else if l.current != nil && l.current.Active() {
+		l.current.Resolve(store.ResolvedByRetiring, l.now)
+	}
+	l.earlier, l.current, l.evidence, l.adjoins = l.earlier[1:], a, 0, false
+	if !a.Active() && a.Resolution != store.ResolvedByPerson {
+		l.current, l.previous = nil, a
+	}
+}
+
+func (l *lifecycle) count(s step) {
+	if s.clear || s.afterGap || s.breach != nil && len(l.run) > 0 && s.breach.direction != l.run[0].breach.direction {
+		l.run = nil
+	}
+	if s.breach != nil {
+		l.run = append(l.run, s)
+	}
+	for len(l.run) > 0 && s.start.Sub(l.run[0].start) > l.span(*l.For+l.patience()) {
+		l.run = l.run[1:]
+	}
+}
+
+func (l *lifecycle) open(s step) {
+	first := l.run[0].breach.since
+	l.adjoins = false
+	if l.previous != nil {
+		if end := l.Calendar.At(l.previous.LastBucket).End; !first.After(end) {
+			first, l.adjoins = end, true
+		}
+	}
+	l.current, l.evidence = l.newAlert(first, s), 0
+	l.opened = append(l.opened, l.current)
+}
+
+func (l *lifecycle) newAlert(first time.Time, s step) *store.Alert {
+	a := &store.Alert{
+		Monitor: l.monitor.Name, Alert: l.Name, Evaluator: l.Evaluator, Version: l.Version, Metric: l.Metric, Segment: l.segment,
+		State: store.AlertOpen, Priority: store.Text(l.monitor.Priority), FirstBucket: first, LastBucket: s.start, OpenedAt: l.now,
+	}
+	s.breach.describe(a)
+	Name(a, func(id string) bool { return l.ids[id] })
+	l.ids[a.AlertID] = true
+	return a
+}
+
+// Name gives a new alert an id that is not taken. It comes from what the alert
+// is about and when it began, so that every warehouse, and a backtest, agree on it.
+func Name(a *store.Alert, taken func(id string) bool) {
+	for a.AlertID == "" || taken(a.AlertID) {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q %d", []string{a.AlertID, a.Monitor, a.Alert, a.Evaluator, a.Version, a.Metric, a.Segment}, a.FirstBucket.Unix()))
+		a.AlertID = hex.EncodeToString(sum[:6])
+	}
+}
+
+// advance takes the current alert one step on.
+func (l *lifecycle) advance(s step) {
+	a := l.current
+	switch {
+	case s.start.Before(a.LastBucket):
+	case !a.Active() && l.outlastsPerson(s):
+		l.current, l.previous = nil, a
+	case s.afterGap && a.Active() && !a.Notified && s.start.After(a.LastBucket) && !isUnwatched(a, l.unwatchedSince):
+		l.end(s, store.ResolvedByRetiring) // a backfill stopped here, and what came next is unknown
+	case l.worsens(s):
+		l.supersede(s)
+	case s.breach != nil && (a.Kind == store.KindVariability || s.breach.kind != store.KindVariability && s.breach.direction == a.Direction):
+		a.LastBucket, l.evidence = s.start, 0
+		s.breach.describe(a)
+	case l.recovers(s):
+		l.end(s, store.ResolvedByRecovery)
+	}
+}
+
+// outlastsPerson tells whether an alert that a person resolved is behind us.
+// Resolving an anomaly accepts it. A threshold that goes on being breached in
+// buckets that began afterwards is news again.
+func (l *lifecycle) outlastsPerson(s step) bool {
+	a := l.current
+	if a.Kind == store.KindNewLevel || s.start.Sub(a.LastBucket) > l.span(l.patience()) {
+		return true
+	}
+	return a.Kind == store.KindThreshold && s.breach != nil && len(l.run) >= *l.For && !l.run[len(l.run)-*l.For].start.Before(*a.ResolvedAt)
+}
+
+// worsens tells whether a new level has itself given way.
+func (l *lifecycle) worsens(s step) bool {
+	a, b := l.current, s.breach
+	return a.Kind == store.KindNewLevel && b != nil && b.levels != nil && b.kind != store.KindNewLevel && b.direction == a.Direction &&
+		math.Abs(b.levels.Before-*a.LevelAfter) < math.Abs(b.levels.Before-*a.LevelBefore)
+}
+
+func (l *lifecycle) supersede(s step) {
+	a := l.current
+	if len(l.run) < *l.For || s.start.Before(l.from) {
+		return
+	}
+	if s.start.Equal(a.LastBucket) && l.before.After(a.FirstBucket) {
+		a.LastBucket = l.before
+	}
+	a.Resolve(store.ResolvedByWorsening, l.now)
+	l.previous = a
+	l.open(s)
+	l.current.LevelBefore, l.adjoins = a.LevelBefore, false
+}
+
+// recovers weighs a step that does not breach the current alert.
+func (l *lifecycle) recovers(s step) bool {
+	a := l.current
+	switch {
+	case a.Kind == store.KindThreshold:
+		return s.clear
+	case a.Kind == store.KindVariability:
+		return s.start.Sub(a.LastBucket) >= l.span(l.patience())/2
+	case s.result.State == anomaly.Returned && a.Kind != store.KindNewLevel:
+		return true
+	}
+	// No longer being flagged is not enough: the detector may only have grown used to it.
+	l.evidence += s.result.Recovery(anomaly.Levels{Before: *a.LevelBefore, After: *a.LevelAfter})
+	if l.evidence < 0 {
+		if l.evidence = 0; a.Active() {
+			a.LastBucket = s.start
+		}
+	}
+	return l.evidence >= recovered
+}
+
+func (l *lifecycle) end(s step, resolution store.Text) {
+	a := l.current
+	if a.Active() {
+		if !s.start.After(a.FirstBucket) {
+			resolution = store.ResolvedByRevision
+		} else if s.start.Equal(a.LastBucket) && !l.before.Before(a.FirstBucket) {
+			a.LastBucket = l.before
+		}
+		a.Resolve(resolution, l.now)
+	}
+	switch {
+	case l.currentIsNew() && l.adjoins && l.previous.Resolution == store.ResolvedByRecovery && a.Kind == store.KindThreshold:
+		// The buckets that came late show that the previous alert lasted longer.
+		l.previous.LastBucket, l.opened = a.LastBucket, l.opened[:len(l.opened)-1]
+	case resolution != store.ResolvedByRevision:
+		l.previous = a
+	}
+	l.current = nil
+}

@@ -1,0 +1,84 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/runner"
+)
+
+func examineMonitor(ctx context.Context, p *config.Project, s *store.Store, m *config.Monitor, agent *Agent) Finding {
+	query, err := runner.Compile(ctx, p, m, s.Warehouse, s, nil)
+	if err == nil {
+		err = query.Bind(ctx, s)
+	}
+	f := outcome("monitor", m.Name, "its agent has every field that it reads", err)
+	readers := readersByField(m, s.Name())
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(readers)), func(field string) bool {
+		return agent.Filled[field] > 0 || field == "context" && agent.Filled["kind"] > 0 // which retrievers can give
+	})
+	switch {
+	case err != nil:
+	case !slices.Contains(agent.Scopes, m.Scope):
+		f.Status, f.Detail = StatusWarning, fmt.Sprintf("none of the newest spans is in a %s", m.Scope)
+		f.Advice = "map its id, or set scope to one of " + strings.Join(agent.Scopes, ", ")
+	case len(missing) > 0:
+		var named []string
+		for _, field := range missing {
+			named = append(named, field+" (read by "+strings.Join(readers[field], ", ")+")")
+		}
+		f.Status = StatusWarning
+		f.Detail = "none of the newest spans has " + strings.Join(named, " or ")
+		f.Advice = "see " + agent.source.Mapping(missing[0])
+	}
+	return f
+}
+
+// readersByField gives, for each field of spans that a monitor names, the parts of it that do.
+func readersByField(m *config.Monitor, dialect string) map[string][]string {
+	readers := map[string][]string{}
+	note := func(reader string, fields []string) {
+		for _, field := range fields {
+			ofSpans := slices.Contains(trace.SpanFields, field) || strings.HasPrefix(field, trace.AttributePrefix)
+			if ofSpans && !slices.Contains(readers[field], reader) {
+				readers[field] = append(readers[field], reader)
+			}
+		}
+	}
+	for _, prepared := range m.PreparedJudges {
+		note("the judge "+prepared.Name(), prepared.Fields())
+	}
+	for _, check := range m.Checks {
+		fields := append(m.FieldsIn(check.SQL, dialect), check.Field)
+		if prepared := m.PreparedChecks[check.Name]; prepared != nil {
+			fields = append(fields, prepared.Fields()...)
+		}
+		note("the check "+check.Name, fields)
+	}
+	for i, segment := range m.Segments {
+		note(fmt.Sprintf("segments[%d]", i), append(m.FieldsIn(segment.SQL, dialect), segment.Field))
+	}
+	for i, filter := range m.Filters {
+		if filter.Op != "is_null" {
+			note(fmt.Sprintf("filters[%d]", i), append(m.FieldsIn(filter.SQL, dialect), filter.Field))
+		}
+	}
+	return readers
+}
+
+// muteMonitors warns of each scheduled monitor that tells nobody.
+func muteMonitors(p *config.Project) []Finding {
+	var findings []Finding
+	for _, m := range p.Monitors {
+		for _, mute := range m.Mute(p.Settings) {
+			findings = append(findings, Finding{Kind: "monitor", Subject: m.Name, Status: StatusWarning, Detail: mute.Reason, Advice: mute.Advice})
+		}
+	}
+	return findings
+}

@@ -1,0 +1,29 @@
+package doctor
+
+import (
+	"context"
+
+	"github.com/assay/assay/internal/store"
+)
+
+// unreadableValues warns of each mapping that some of the surveyed rows do not fit.
+func (a *Agent) unreadableValues(ctx context.Context, s *store.Store) []Finding {
+	if a.Error != "" || a.Spans == 0 {
+		return nil
+	}
+	details, err := a.source.Unreadable(ctx, s, a.Range())
+	if err != nil {
+		return []Finding{outcome("agent", a.Name, "", err)}
+	}
+	for _, fault := range a.source.Faults() {
+		details = append(details, fault.String())
+	}
+	var findings []Finding
+	for _, detail := range details {
+		findings = append(findings, Finding{
+			Kind: "agent", Subject: a.Name, Status: StatusWarning, Detail: detail,
+			Advice: "mend those rows, or have the mapping convert them or give NULL for them",
+		})
+	}
+	return findings
+}

@@ -1,0 +1,166 @@
+package ingest
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/monitors"
+)
+
+// fakeLangfuse follows the public API's documentation, two observations a page.
+type fakeLangfuse struct {
+	old      bool  // it has only version 3's numbered pages
+	days     []int // of March, on which each observation started
+	served   int
+	received int
+	scores   map[string]scoreBody // by id, name and date, as Langfuse keeps them
+	failures []string             // of the next requests
+}
+
+func (f *fakeLangfuse) start(t *testing.T) *monitors.Settings {
+	server := httptest.NewServer(f)
+	t.Cleanup(server.Close)
+	f.scores = map[string]scoreBody{}
+	return &monitors.Settings{Langfuse: monitors.Langfuse{URL: server.URL, PublicKey: "pk", SecretKey: "sk"}}
+}
+
+func (f *fakeLangfuse) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	failure := ""
+	if len(f.failures) > 0 {
+		failure, f.failures = f.failures[0], f.failures[1:]
+	}
+	public, secret, _ := r.BasicAuth()
+	code, _ := strconv.Atoi(failure)
+	switch path := strings.TrimPrefix(r.URL.Path, "/api/public"); {
+	case public != "pk" || secret != "sk":
+		w.WriteHeader(http.StatusUnauthorized)
+	case code != 0:
+		w.WriteHeader(code)
+	case path == "/ingestion":
+		f.ingest(w, r, failure)
+	case path == "/traces" && f.old:
+		fmt.Fprint(w, `{"data":[{"id":"t","sessionId":"c"}],"meta":{"totalPages":1}}`)
+	case path == "/observations" && f.old, path == "/v2/observations" && !f.old:
+		f.list(w, r)
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+func (f *fakeLangfuse) list(w http.ResponseWriter, r *http.Request) {
+	var all []string
+	for i, day := range f.days {
+		start, more := fmt.Sprintf("2026-03-%02dT10:00:00Z", day), `,"output":"A"`
+		if !f.old {
+			if more = ""; strings.Contains(r.FormValue("fields"), "io") {
+				more = `,"output":"A","sessionId":"c"`
+			}
+		}
+		if start >= r.FormValue("fromStartTime") {
+			all = append(all, fmt.Sprintf(`{"id":"o%d","traceId":"t","type":"GENERATION","startTime":%q%s}`, i, start, more))
+		}
+	}
+	page, _ := strconv.Atoi(r.FormValue("cursor") + r.FormValue("page"))
+	page = max(page, 1)
+	meta := fmt.Sprintf(`{"totalPages":%d}`, (len(all)+1)/2)
+	if !f.old {
+		if meta = "{}"; 2*page < len(all) {
+			meta = fmt.Sprintf(`{"cursor":"%d"}`, page+1)
+		}
+	}
+	all = all[2*page-2 : min(2*page, len(all))]
+	f.served += len(all)
+	fmt.Fprintf(w, `{"data":[%s],"meta":%s}`, strings.Join(all, ","), meta)
+}
+
+func (f *fakeLangfuse) ingest(w http.ResponseWriter, r *http.Request, failure string) {
+	var request struct{ Batch []scoreEvent }
+	_ = json.NewDecoder(r.Body).Decode(&request)
+	problems := ""
+	if failure == "one of the batch" {
+		request.Batch, problems = request.Batch[1:], `{"id":"x","status":500}`
+	}
+	for _, event := range request.Batch {
+		f.received++
+		f.scores[event.Body.ID+event.Body.Name+event.Timestamp.Format(time.DateOnly)] = event.Body
+	}
+	if failure == "the reply" {
+		w.WriteHeader(http.StatusGatewayTimeout)
+		return
+	}
+	w.WriteHeader(http.StatusMultiStatus)
+	fmt.Fprintf(w, `{"successes":[],"errors":[%s]}`, problems)
+}
+
+func TestLoadingFromLangfuse(t *testing.T) {
+	for _, old := range []bool{false, true} {
+		fake, s := &fakeLangfuse{old: old, days: []int{9, 8, 5, 4, 3, 1}}, testutil.DuckDB.Store(t)
+		loader := newLoader(s, "a")
+		loader.Settings = fake.start(t)
+		const source = "langfuse://?from=2026-03-02"
+		fake.failures = []string{"429", "", "403"}
+		if summary, err := loader.Load(t.Context(), []string{source}); err != nil || len(summary.Failed) != 1 {
+			t.Fatalf("a refused page gave %v, %v", summary.Failed, err)
+		}
+		mustLoad(t, loader, source) // it must not resume after pages that it never read
+		expect(t, s, "select count(*), min(output), min(conversation_id) from SPANS", "5|A|c")
+		fake.days, fake.served = append(fake.days, 10), 0
+		if summary := mustLoad(t, loader, source); summary.Stored != 1 || fake.served != 3 {
+			t.Errorf("a repeat stored %d of %d fetched, want 1 of the last day's 3", summary.Stored, fake.served)
+		}
+	}
+}
+
+func TestScoresReachLangfuseOnceWhateverFails(t *testing.T) {
+	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
+		fake, s := new(fakeLangfuse), backend.Store(t)
+		settings := fake.start(t)
+		m := &monitors.Monitor{Name: "m", Scope: monitors.ScopeSpan, Exports: monitors.Exports{Export: []string{monitors.ExportLangfuse}}}
+		m.Redact.Kinds = monitors.PersonalData
+		const units = scoresInBatch + 10
+		scoredAt := time.Now()
+		publish := func(firstValue int) { // as a run does when a bucket has changed
+			check(t, s.Exec(t.Context(), "delete from "+s.Schema+".scores"))
+			scoredAt = scoredAt.Add(time.Second)
+			values := []string{fmt.Sprintf("('s0', 'ok', %d), ('failed', 'error', null)", firstValue)}
+			for i := 1; i < units; i++ {
+				values = append(values, fmt.Sprintf("('s%d', 'ok', 4)", i))
+			}
+			check(t, s.Exec(t.Context(), fmt.Sprintf(`insert into %s.scores (monitor, evaluator, bucket_start, unit_id, version, segment, unit_time, trace_id, span_id, status, value, weight, reasoning, run_id, scored_at)
+				select 'm', 'tone', %[2]s, 't/' || id, 'v', '*', %[2]s, 't', id, outcome, score, 1, 'Polite to ann@example.com.', 'r', %[3]s from (values %[4]s) v (id, outcome, score)`,
+				s.Schema, s.Time(time.Unix(1772445600, 0)), s.Time(scoredAt), strings.Join(values, ", "))))
+		}
+		export := func(wantSent int, fails bool, failures ...string) {
+			t.Helper()
+			fake.failures = failures
+			if sent, err := ExportScores(t.Context(), s, settings, m); sent != wantSent || (err != nil) != fails {
+				t.Fatalf("sent %d, %v; want %d", sent, err, wantSent)
+			}
+		}
+		publish(1)
+		export(0, true, "503", "503", "503", "503", "503")
+		export(scoresInBatch, true, "the reply", "", "one of the batch")
+		export(10, false)
+		fake.received = 0
+		for _, c := range []struct{ value, sent int }{{1, 0}, {2, 1}, {1, 1}, {1, 0}} {
+			publish(c.value)
+			export(c.sent, false)
+		}
+		sum := 0.0
+		for _, score := range fake.scores {
+			if sum += score.Value; score.Name != "m/tone" || score.TraceID != "t" || score.ObservationID == "" || score.Comment != "Polite to [masked email]." {
+				t.Fatalf("Langfuse has %+v", score)
+			}
+		}
+		if len(fake.scores) != units || sum != 4*units-3 || fake.received != 2 {
+			t.Errorf("Langfuse has %d scores that add up to %v, and was sent %d more", len(fake.scores), sum, fake.received)
+		}
+	})
+}

@@ -1,0 +1,85 @@
+package scheduler
+
+import (
+	"sync"
+	"time"
+
+	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/runner"
+)
+
+// outageGrace is how long the warehouse may be away, as for a restart, before people are told.
+const outageGrace = 5 * time.Minute
+
+// outage is a warehouse that cannot be used. The outbox is in it, so this is kept in memory.
+type outage struct {
+	grace time.Duration
+	// since and cause are guarded by the service's mu.
+	since time.Time
+	cause error
+
+	telling sync.Mutex
+	told    map[string]func(now time.Time) *notify.Message // by channel, how to say that it is over
+}
+
+// noteWarehouse takes the outcome of asking what is due, and returns how long to wait after a failure.
+func (s *Service) noteWarehouse(err error, asked time.Time) time.Duration {
+	if s.ctx.Err() != nil {
+		return 0
+	}
+	s.mu.Lock()
+	began := err != nil && s.outage.cause == nil
+	ended := err == nil && s.outage.cause != nil
+	if s.outage.cause = err; began {
+		s.outage.since = asked
+	}
+	since := s.outage.since
+	s.mu.Unlock()
+	if began {
+		s.logf("cannot use the warehouse, and will keep trying: %v", err)
+	} else if ended {
+		s.logf("the warehouse answers again")
+		s.Deliver()
+	}
+	s.background(s.tellOutage)
+	return min(max(time.Since(since)/2, time.Second), time.Minute)
+}
+
+// tellOutage brings each channel up to date: once for the outage, whatever the number of monitors.
+func (s *Service) tellOutage() {
+	o := &s.outage
+	o.telling.Lock()
+	defer o.telling.Unlock()
+	s.mu.Lock()
+	since, cause := o.since, o.cause
+	s.mu.Unlock()
+	p := s.Project()
+	send := func(channel string, m *notify.Message) bool {
+		err := notify.Send(s.ctx, p.Settings, channel, m)
+		if err != nil {
+			s.logf("channel %s: %v", channel, err)
+		}
+		return err == nil
+	}
+	if cause == nil {
+		for channel, over := range o.told {
+			if send(channel, over(time.Now())) {
+				delete(o.told, channel)
+			}
+		}
+		return
+	}
+	tried := map[string]bool{}
+	for _, m := range p.Monitors {
+		if !m.NotifyFailures || m.Schedule.Manual() || time.Since(since) < o.grace {
+			continue
+		}
+		origin := runner.Origin(p, m.Monitor)
+		for _, channel := range p.Settings.Recipients(m.Notify) {
+			if o.told[channel] == nil && !tried[channel] && send(channel, notify.WarehouseMessage(origin, channel, cause, since, time.Now())) {
+				o.told[channel] = func(now time.Time) *notify.Message { return notify.WarehouseMessage(origin, channel, nil, since, now) }
+			}
+			tried[channel] = true
+		}
+	}
+}

@@ -1,0 +1,222 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/ingest"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/runner"
+)
+
+// The reasons that Start may decline.
+var (
+	ErrRunning  = errors.New("the monitor is already running")
+	ErrStopping = errors.New("the server is stopping")
+)
+
+// retryDelays follow the first failed runs of a monitor; later ones wait for its next tick.
+var retryDelays = []time.Duration{15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute}
+
+// heldDelay is how soon a monitor that another runner holds is looked at again, in case that runner dies.
+const heldDelay = 30 * time.Second
+
+// Activity is what this server is doing with a monitor, and what it did last.
+type Activity struct {
+	// RunID is empty when no run is queued or going.
+	RunID  string
+	Queued bool
+	Since  time.Time
+	runner.Progress
+
+	Last      *runner.Report
+	LastError error
+}
+
+// Active tells whether a run is queued or going.
+func (a Activity) Active() bool { return a.RunID != "" }
+
+// state is a monitor's place in the service, whose mu guards it.
+type state struct {
+	Activity
+	asked    bool // a person wants the active run, so it happens even if not due
+	schedule string
+	next     time.Time // when to see whether it is due; zero for at once
+	failures int
+}
+
+func (s *Service) stateOf(m *config.Monitor) *state {
+	if s.states[m.Name] == nil {
+		s.states[m.Name] = &state{}
+	}
+	state := s.states[m.Name]
+	if schedule := m.Schedule.Line + " " + m.Timezone; state.schedule != schedule {
+		state.schedule, state.next = schedule, time.Time{}
+	}
+	return state
+}
+
+// Progress tells, from memory, of a monitor's run; the result is false unless one is active.
+func (s *Service) Progress(monitor string) (Activity, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if state := s.states[monitor]; state != nil {
+		return state.Activity, state.Active()
+	}
+	return Activity{}, false
+}
+
+// Observe adds a function to call after each run, while the warehouse is still
+// lent. The runner is nil if the warehouse could not be used.
+func (s *Service) Observe(observer func(context.Context, *runner.Runner, *runner.Report)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.observers = append(s.observers, observer)
+}
+
+// Start runs a monitor in the background. With ErrRunning, the id is that of the run in hand.
+func (s *Service) Start(monitor string) (runID string, err error) {
+	m, err := s.Project().Monitor(monitor)
+	if err != nil {
+		return "", err
+	}
+	return s.start(m, true)
+}
+
+func (s *Service) start(m *config.Monitor, asked bool) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state := s.stateOf(m)
+	switch {
+	case s.ctx.Err() != nil:
+		return "", ErrStopping
+	case state.Active():
+		state.asked = state.asked || asked
+		return state.RunID, ErrRunning
+	}
+	state.RunID, state.Queued, state.Since, state.Progress, state.asked = runner.NewRunID(), true, time.Now().UTC(), runner.Progress{}, asked
+	workers := map[bool]chan struct{}{true: s.askedWorkers, false: s.scheduledWorkers}[asked]
+	s.tasks.Go(func() { s.queue(m, state, workers) })
+	return state.RunID, nil
+}
+
+// queue waits for a worker. If it had to, another server may have done the run meanwhile.
+func (s *Service) queue(m *config.Monitor, state *state, workers chan struct{}) {
+	wanted := true
+	select {
+	case workers <- struct{}{}:
+	default:
+		workers <- struct{}{} // when the service stops, the runs ahead end at once
+		due, err := s.stillDue([]*config.Monitor{m}, time.Now())
+		wanted = len(due) > 0 || err != nil
+	}
+	defer func() { <-workers }()
+	s.mu.Lock()
+	if state.Queued = false; !wanted && !state.asked || s.ctx.Err() != nil {
+		state.RunID = ""
+	}
+	runID := state.RunID
+	s.mu.Unlock()
+	if runID != "" {
+		s.run(m.Name, state, runID)
+	}
+}
+
+func (s *Service) run(monitor string, state *state, runID string) {
+	now := time.Now()
+	var report *runner.Report
+	err := s.With(s.ctx, func(r *runner.Runner) error {
+		m, err := r.Project.Monitor(monitor) // as it is now, which may be after an edit
+		if err != nil {
+			return err
+		}
+		report, err = r.Run(s.ctx, m, runner.Options{Now: now, RunID: runID, Progress: func(progress runner.Progress) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			state.Progress = progress
+		}})
+		if s.observe(r, report); report.HasMail {
+			s.Deliver()
+		}
+		if report.Status != store.RunSkipped && s.ctx.Err() == nil {
+			if _, err := ingest.ExportScores(s.ctx, r.Store, r.Project.Settings, m.Monitor); err != nil {
+				s.logf("%s: the next run will export the rest of the scores: %v", monitor, err)
+			}
+		}
+		if report.Status == store.RunOK {
+			s.retireDaily(r)
+		}
+		return err
+	})
+	if report == nil {
+		report = s.couldNotStart(monitor, runID, err)
+	}
+	s.logf("%s", describe(report, time.Since(now)))
+	s.finish(state, report, err, now)
+}
+
+func (s *Service) observe(lent *runner.Runner, report *runner.Report) {
+	s.mu.Lock()
+	observers := s.observers
+	s.mu.Unlock()
+	for _, observer := range observers {
+		observer(s.ctx, lent, report)
+	}
+}
+
+// couldNotStart tells the observers of a run that the warehouse has no record of.
+func (s *Service) couldNotStart(monitor, runID string, cause error) *runner.Report {
+	report := &runner.Report{Run: store.Run{
+		RunID: runID, Monitor: monitor, StartedAt: time.Now().UTC(), Status: store.RunFailed,
+		Message: store.Text(s.Project().Mask(cause.Error())),
+	}}
+	s.observe(nil, report)
+	return report
+}
+
+// finish decides when the monitor is next looked at.
+func (s *Service) finish(state *state, report *runner.Report, err error, asOf time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	state.RunID, state.Last, state.LastError = "", report, err
+	m, err := s.Project().Monitor(report.Monitor)
+	if err != nil {
+		return
+	}
+	state.next = m.Schedule.Next(asOf)
+	sooner := func(delay time.Duration) {
+		if again := time.Now().Add(delay); again.Before(state.next) {
+			state.next = again
+		}
+	}
+	switch report.Status {
+	case store.RunOK, store.RunAtBudget:
+		state.failures = 0
+	case store.RunSkipped:
+		sooner(heldDelay)
+	default:
+		if state.failures++; state.failures <= len(retryDelays) {
+			sooner(retryDelays[state.failures-1])
+		}
+	}
+}
+
+func describe(report *runner.Report, took time.Duration) string {
+	line := fmt.Sprintf("%s: %s run=%s took=%s buckets=%d scored=%d errors=%d judge_calls=%d",
+		report.Monitor, report.Status, report.RunID, took.Round(time.Millisecond), report.Buckets, report.Scored, report.Errors, report.JudgeCalls)
+	changes := map[string]int{}
+	for _, change := range report.Alerts {
+		changes[change.Event]++
+	}
+	if len(changes) > 0 {
+		line += fmt.Sprintf(" alerts_opened=%d alerts_resolved=%d", changes[alert.Opened], changes[alert.Resolved])
+	}
+	if report.Message != "" {
+		line += fmt.Sprintf(" message=%q", report.Message)
+	}
+	return line
+}

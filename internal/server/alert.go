@@ -1,0 +1,156 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"html/template"
+	"time"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+
+	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/runner"
+)
+
+const (
+	examplesOnAlert = 6
+	segmentsOnAlert = 6
+)
+
+// alertDetail is an alert with the units that did most to raise it.
+type alertDetail struct {
+	store.Alert
+	Examples []store.Score `json:"examples"`
+}
+
+func readAlert(ctx context.Context, s *store.Store, id string) (d alertDetail, err error) {
+	if d.Alert, err = s.Alert(ctx, id); err == nil {
+		d.Examples, err = s.WorstExamples(ctx, d.Alert, examplesOnAlert)
+	}
+	return d, err
+}
+
+type alertView struct {
+	Alert                     *store.Alert
+	Headline, MetricName      string
+	Arrow, Observed, Expected string
+	Lasted, How               string
+	Zone                      *time.Location
+	Chart                     *chart
+	Scores                    []store.Score
+	Segments                  []segmentRow
+	Notes                     template.HTML
+	ScoresURL, MonitorURL     string
+}
+
+var resolutions = map[store.Text]string{
+	store.ResolvedByRecovery: "it recovered", store.ResolvedByRevision: "late rows changed the picture",
+	store.ResolvedByWorsening: "a further drop took its place",
+	store.ResolvedByPerson:    "by a person", store.ResolvedByRetiring: "its condition, version or segment is gone",
+}
+
+func (*server) alertPage(r *request) error {
+	if err := r.query().err(); err != nil {
+		return err
+	}
+	var view *alertView
+	err := r.read(func(ctx context.Context, lent *runner.Runner) error {
+		detail, err := readAlert(ctx, lent.Store, r.PathValue("id"))
+		if err != nil {
+			return err
+		}
+		m, err := r.project.Monitor(detail.Monitor)
+		if err != nil { // an alert outlives its monitor's file
+			m = &config.Monitor{Monitor: &monitors.Monitor{Name: detail.Monitor, Calendar: utcHours}}
+		}
+		view = newAlertView(detail, m.Calendar)
+		notes := notify.Origin{Dir: r.project.Dir, Settings: r.project.Settings, Monitor: m.Monitor}.Notes(ctx, detail.Alert.Alert, detail.Evaluator, string(detail.Priority))
+		view.Notes = renderMarkdown(notes)
+		return view.readContext(ctx, lent.Store, m)
+	})
+	if err != nil {
+		return err
+	}
+	return r.render("alert", view.Headline, view)
+}
+
+func alertRange(a *store.Alert, calendar bucket.Calendar) bucket.Range {
+	return bucket.Range{Start: a.FirstBucket, End: calendar.At(a.LastBucket).End}
+}
+
+func newAlertView(detail alertDetail, calendar bucket.Calendar) *alertView {
+	a := &detail.Alert
+	during := alertRange(a, calendar)
+	v := &alertView{
+		Alert: a, Headline: headline(a), MetricName: capital(alert.MetricName(a.Metric)), Arrow: arrows[a.Direction],
+		Observed: formatMetric(a.Metric, a.Observed), Lasted: lasting(during.Length()), Zone: calendar.Zone, Scores: detail.Examples,
+		How:       cmp.Or(resolutions[a.Resolution], map[string]string{store.AlertOpen: "not acknowledged yet"}[a.State]),
+		ScoresURL: scoresURL(store.ScoreFilter{Monitor: a.Monitor, Evaluator: a.Evaluator, Segment: unlessWhole(a.Segment), Range: during}),
+	}
+	if a.Kind == store.KindThreshold {
+		v.Expected = "the threshold is " + formatMetric(a.Metric, cmp.Or(a.ExpectedLow, a.ExpectedHigh))
+	} else if a.ExpectedLow != nil && a.ExpectedHigh != nil {
+		v.Expected = fmt.Sprintf("expected %s to %s", formatMetric(a.Metric, a.ExpectedLow), formatMetric(a.Metric, a.ExpectedHigh))
+	}
+	return v
+}
+
+func headline(a *store.Alert) string {
+	subject := alert.Subject(a.Metric, a.Evaluator, store.WholeBucket)
+	switch {
+	case a.Kind == store.KindJudgeDrift:
+		return "The judge " + a.Evaluator + " has itself changed"
+	case a.Kind == store.KindVariability:
+		return subject + " became unsteady"
+	case a.Direction == store.Up:
+		return subject + " rose"
+	}
+	return subject + " fell"
+}
+
+// readContext reads what came before and after the alert, and how the other segments did meanwhile.
+func (v *alertView) readContext(ctx context.Context, s *store.Store, m *config.Monitor) error {
+	a, during := v.Alert, alertRange(v.Alert, m.Calendar)
+	margin := day
+	if m.Calendar.Daily {
+		margin = 7 * day
+	}
+	h := &history{monitor: m.Monitor, segment: unlessWhole(a.Segment), window: window{calendar: m.Calendar}}
+	h.window.Start = m.Calendar.At(during.Start.Add(-max(3*margin, during.Length()/2))).Start
+	h.window.End = during.End.Add(margin)
+	onMonitor := func(segment string) string {
+		return link("/monitors/"+a.Monitor, "segment", segment, "from", stamp(h.window.Start), "to", stamp(h.window.End))
+	}
+	if err := h.read(ctx, s, a.Evaluator); err != nil || len(h.points) == 0 {
+		v.MonitorURL = monitorURL(a.Monitor)
+		return err
+	}
+	h.window.Start, h.window.End = h.points[0].BucketStart, h.points[len(h.points)-1].BucketEnd
+	v.MonitorURL = onMonitor(h.segment)
+	active := h.alerts
+	h.alerts = []store.Alert{*a}
+	v.Chart = h.chart(a.Evaluator, a.Metric).onScaleOf(m.PreparedJudge(a.Evaluator), a.Metric)
+	if len(m.Segments) == 0 {
+		return nil
+	}
+	var err error
+	v.Segments, err = readSegments(ctx, s, store.MetricFilter{
+		Monitors: []string{a.Monitor}, Range: during, Evaluator: a.Evaluator, Version: a.Version, Page: store.Page{Limit: segmentsOnAlert},
+	}, active, onMonitor)
+	return err
+}
+
+// renderMarkdown relies on goldmark's defaults, which drop raw HTML and script links.
+func renderMarkdown(text string) template.HTML {
+	var html bytes.Buffer
+	_ = goldmark.New(goldmark.WithExtensions(extension.Linkify, extension.Strikethrough)).Convert([]byte(text), &html) // a buffer cannot fail
+	return template.HTML(html.String())
+}

@@ -1,0 +1,141 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/runner"
+)
+
+const (
+	alertsOnPage = 25
+	mostBars     = 100
+	// unresolved is open or acknowledged.
+	unresolved = "unresolved"
+)
+
+var arrows = map[string]string{store.Down: "↓", store.Up: "↑"}
+
+func (q *query) alertFilter() store.AlertFilter {
+	filter := store.AlertFilter{Monitor: q.text("monitor"), State: q.choice("state", unresolved, store.AlertOpen, store.AlertAcknowledged, store.AlertResolved)}
+	if filter.State == unresolved {
+		filter.State, filter.Active = "", true
+	}
+	return filter
+}
+
+// alertSpans joins the buckets of the chosen alerts, as far as they are within a range.
+func alertSpans(alerts []store.Alert, calendar bucket.Calendar, within bucket.Range, chosen func(store.Alert) bool) []bucket.Range {
+	var spans []bucket.Range
+	for _, a := range alerts {
+		span := bucket.Range{Start: bucket.Later(a.FirstBucket, within.Start), End: bucket.Earlier(calendar.At(a.LastBucket).End, within.End)}
+		if chosen(a) && span.Length() > 0 {
+			spans = append(spans, span)
+		}
+	}
+	return bucket.Merge(spans)
+}
+
+type alertsView struct {
+	Monitor        string
+	Window         window
+	Ranges, States tabs
+	Frequency      *chart
+	Alerts         []store.Alert
+	Pages          pager
+}
+
+func (*server) alertsPage(r *request) error {
+	q := r.query()
+	filter, w, page := q.alertFilter(), q.window("30d", utcHours), q.page(alertsOnPage)
+	if err := q.err(); err != nil {
+		return err
+	}
+	view := alertsView{Monitor: filter.Monitor, States: tabs{Name: "State"}}
+	for _, state := range []string{"", unresolved, store.AlertResolved} {
+		view.States.Links = append(view.States.Links, tab{capital(cmp.Or(state, "all")), relink(r.URL, "state", state, "offset", ""), state == q.values.Get("state")})
+	}
+	err := r.read(func(ctx context.Context, lent *runner.Runner) error {
+		statuses, err := readStatuses(ctx, lent)
+		if err != nil {
+			return err
+		}
+		w.settle(publishedUntil(statuses))
+		filter.Since, filter.Until, filter.Limit, filter.Offset = w.Start, w.End, page.Limit+1, page.Offset
+		return together(func() (err error) {
+			view.Alerts, err = lent.Store.Alerts(ctx, filter)
+			return err
+		}, func() (err error) {
+			view.Frequency, err = readFrequency(ctx, lent.Store, filter.Monitor, w)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	view.Window, view.Ranges = w, w.tabs(r, presets)
+	view.Alerts, view.Pages = turn(r, page, view.Alerts)
+	return r.render("alerts", "Alerts", view)
+}
+
+// readFrequency counts alerts by when their trouble began, since a backfill opens them all at once.
+func readFrequency(ctx context.Context, s *store.Store, monitor string, w window) (*chart, error) {
+	width, name := time.Hour, "hour"
+	if w.Length() > mostBars*time.Hour {
+		width, name = day, "day"
+	}
+	if w.Length() > mostBars*day {
+		weeks := 1 + w.Length()/(mostBars*7*day)
+		width, name = weeks*7*day, plural(7*int(weeks), "day")
+	}
+	w.Start = w.Start.Truncate(width)
+	counts, err := s.CountAlerts(ctx, monitor, w.Range, width)
+	c := newChart("Alerts that began, by "+name, w, width, link("/alerts", "monitor", monitor))
+	c.Bars = true
+	for start := w.Start; start.Before(w.End); start = start.Add(width) {
+		var began float64
+		if i := slices.IndexFunc(counts, func(c store.AlertCount) bool { return c.Start.Equal(start) }); i >= 0 {
+			began = float64(counts[i].Alerts)
+		}
+		c.add(point{start: start, end: start.Add(width), value: &began})
+		c.To = start.Add(width).Unix()
+	}
+	return c, err
+}
+
+// alertAction changes the alert that a request names.
+type alertAction func(*server, *request) (store.Alert, error)
+
+func (*server) acknowledge(r *request) (a store.Alert, err error) {
+	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
+		a, err = lent.Store.AcknowledgeAlert(ctx, r.PathValue("id"), time.Now().UTC())
+		return err
+	})
+	return a, err
+}
+
+func (s *server) resolve(r *request) (a store.Alert, err error) {
+	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
+		a, err = lent.ResolveAlert(ctx, r.PathValue("id"), time.Now().UTC())
+		return err
+	})
+	if err == nil {
+		s.Service.Deliver()
+	}
+	return a, err
+}
+
+// pressAlert acts, and goes back to the page that had the button.
+func pressAlert(act alertAction) func(*server, *request) error {
+	return func(s *server, r *request) error {
+		a, err := act(s, r)
+		if err != nil {
+			return err
+		}
+		return r.redirectBack(alertURL(a.AlertID))
+	}
+}

@@ -1,0 +1,145 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/scheduler"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/runner"
+)
+
+const (
+	runsOnPage     = 8
+	segmentsOnPage = 20
+)
+
+type monitorView struct {
+	Monitor  *config.Monitor
+	Status   monitorStatus
+	Problems monitors.Problems
+	Progress progress
+	// Finished is the run that the Run button started, once it is over.
+	Finished *store.Run
+	Active   []store.Alert
+
+	Window                  window
+	Ranges                  tabs
+	ByDay                   bool
+	DetailNote              string
+	Segment, AllSegmentsURL string
+	Evaluators              []*evaluatorView
+
+	SegmentTabs  tabs
+	Segments     []segmentRow
+	MoreSegments bool
+	Runs         []store.Run
+	RunPages     pager
+
+	Definition, SQL string
+}
+
+func (s *server) monitorPage(r *request) error {
+	m, err := r.monitor(r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	q := r.query()
+	h := &history{monitor: m.Monitor, window: q.monitorWindow(m), segment: unlessWhole(q.text("segment"))}
+	ranked, runID, runs := q.choice("evaluator", m.Evaluators()...), q.text("run"), q.page(runsOnPage)
+	if err := q.err(); err != nil {
+		return err
+	}
+	// Asked before the runs are read, so that a run which ends in between is still waited for.
+	view := &monitorView{Monitor: m, Progress: s.progress(m.Name), Problems: r.project.Broken[m.Name], Definition: m.Definition}
+	err = r.read(func(ctx context.Context, lent *runner.Runner) error {
+		return together(func() (err error) {
+			view.Status, err = readStatus(ctx, lent, m.Name)
+			view.SQL = monitorSQL(ctx, lent, m)
+			return err
+		}, func() (err error) {
+			view.Runs, err = lent.Store.BrowseRuns(ctx, store.RunFilter{Monitor: m.Name, Page: oneMore(runs)})
+			return err
+		}, func() error {
+			return view.readResults(ctx, r, lent.Store, h, ranked)
+		})
+	})
+	if err != nil {
+		return err
+	}
+	view.Runs, view.RunPages = turn(r, runs, view.Runs)
+	if i := slices.IndexFunc(view.Runs, func(run store.Run) bool { return run.RunID == runID && run.Status != store.RunRunning }); i >= 0 {
+		view.Finished = &view.Runs[i]
+	}
+	view.Window, view.Ranges, view.ByDay = h.window, h.window.tabs(r, presets), h.byDay()
+	if h.detail().Range != h.window.Range {
+		view.DetailNote = ", in the newest " + lasting(longestDetail)
+	}
+	view.Segment, view.AllSegmentsURL = h.segment, relink(r.URL, "segment", "")
+	return r.render("monitor", m.Name, view)
+}
+
+// readResults ranks the segments by one evaluator: by default, the first that is alerting.
+func (v *monitorView) readResults(ctx context.Context, r *request, s *store.Store, h *history, ranked string) error {
+	if err := h.window.settleOn(ctx, s, v.Monitor.Name); err != nil {
+		return err
+	}
+	if err := h.read(ctx, s, ""); err != nil {
+		return err
+	}
+	v.Active = slices.DeleteFunc(slices.Clone(h.alerts), func(a store.Alert) bool { return !a.Active() })
+	for _, name := range v.Monitor.Evaluators() {
+		if evaluator := newEvaluatorView(r.project.Settings, v.Monitor, h, name); evaluator != nil {
+			v.Evaluators = append(v.Evaluators, evaluator)
+		}
+	}
+	alerting := func(e *evaluatorView) bool {
+		return slices.ContainsFunc(v.Active, func(a store.Alert) bool { return a.Evaluator == e.Name })
+	}
+	slices.SortStableFunc(v.Evaluators, func(a, b *evaluatorView) int { return firstIf(alerting(a), alerting(b)) })
+	v.Active = v.Active[:min(len(v.Active), alertsOnOverview)]
+	return together(func() error { return readDistributions(ctx, s, h, v.Evaluators) }, func() (err error) {
+		if len(v.Evaluators) == 0 || len(v.Monitor.Segments) == 0 {
+			return nil
+		}
+		chosen := v.Evaluators[max(0, slices.IndexFunc(v.Evaluators, func(e *evaluatorView) bool { return e.Name == ranked }))]
+		v.SegmentTabs.Name = "Evaluator"
+		for _, e := range v.Evaluators {
+			v.SegmentTabs.Links = append(v.SegmentTabs.Links, tab{e.Name, relink(r.URL, "evaluator", e.Name) + "#segments", e == chosen})
+		}
+		filter := store.MetricFilter{
+			Monitors: []string{v.Monitor.Name}, Range: h.detail().Range, Evaluator: chosen.Name, Version: chosen.version,
+			Page: store.Page{Limit: segmentsOnPage + 1},
+		}
+		v.Segments, err = readSegments(ctx, s, filter, h.alerts, func(segment string) string { return relink(r.URL, "segment", segment, "run", "") })
+		if err != nil {
+			return err
+		}
+		v.MoreSegments, v.Segments = len(v.Segments) > segmentsOnPage, v.Segments[:min(len(v.Segments), segmentsOnPage)]
+		return h.drawSegments(ctx, s, filter, v.Segments)
+	})
+}
+
+// start begins a run, or joins the one under way.
+func (s *server) start(r *request) (runID string, joined bool, err error) {
+	m, err := r.monitor(r.PathValue("name"))
+	if err = cmp.Or(err, r.query().err()); err != nil {
+		return "", false, err
+	}
+	if runID, err = s.Service.Start(m.Name); errors.Is(err, scheduler.ErrRunning) {
+		return runID, true, nil
+	}
+	return runID, false, err
+}
+
+func (s *server) pressRun(r *request) error {
+	runID, _, err := s.start(r)
+	if err != nil {
+		return err
+	}
+	return r.redirect(link("/monitors/"+r.PathValue("name"), "run", runID))
+}

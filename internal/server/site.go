@@ -1,0 +1,93 @@
+package server
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+//go:embed assets templates openapi.json
+var files embed.FS
+
+// site is the templates and assets. A page is parsed when it is first shown.
+type site struct {
+	// version is in each asset's address, so that browsers may keep them for ever.
+	version string
+	pages   map[string]func() *template.Template
+}
+
+func newSite() *site {
+	digest := sha256.New()
+	_ = fs.WalkDir(files, "assets", func(name string, _ fs.DirEntry, _ error) error {
+		content, _ := files.ReadFile(name)
+		digest.Write(content)
+		return nil
+	})
+	s := &site{version: hex.EncodeToString(digest.Sum(nil)[:5]), pages: map[string]func() *template.Template{}}
+	asset := template.FuncMap{"asset": func(name string) string { return "/assets/" + s.version + "/" + name }}
+	names, _ := fs.Glob(files, "templates/*.html")
+	for _, name := range names {
+		s.pages[strings.TrimSuffix(path.Base(name), ".html")] = sync.OnceValue(func() *template.Template {
+			return template.Must(template.New("").Funcs(formats()).Funcs(asset).ParseFS(files, "templates/layout.html", "templates/parts.html", name))
+		})
+	}
+	return s
+}
+
+func (s *server) asset(r *request) error {
+	name := "assets/" + r.PathValue("file")
+	if info, err := fs.Stat(files, name); err != nil || info.IsDir() {
+		return refuse(http.StatusNotFound, "There is no such file.")
+	}
+	if r.PathValue("version") == s.site.version {
+		r.w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
+	}
+	http.ServeFileFS(r.w, r.Request, files, name)
+	return nil
+}
+
+type section struct{ Path, Name, Icon string }
+
+var sections = []section{
+	{"/", "Overview", "grid"}, {"/alerts", "Alerts", "bell"}, {"/scores", "Scores", "list"},
+	{"/label", "Label", "tag"}, {"/try", "Try a judge", "flask"}, {"/connections", "Connections", "plug"},
+}
+
+// sectionOf names the section of each page that is not itself one.
+var sectionOf = map[string]string{"monitors": "/", "unit": "/scores"}
+
+// frame is what the layout shows around a page.
+type frame struct {
+	Title, Section, Project string
+	Sections                []section
+	Admitted, CanSignOut    bool
+	View                    any
+}
+
+func (r *request) render(page, title string, view any) error {
+	return r.renderStatus(http.StatusOK, page, title, view)
+}
+
+func (r *request) renderStatus(status int, page, title string, view any) error {
+	first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	f := frame{
+		Title: title, Section: "/" + first, Project: filepath.Base(r.project.Dir), Sections: sections,
+		Admitted: r.access() == admitted, CanSignOut: r.server.Token != "", View: view,
+	}
+	if section, found := sectionOf[first]; found {
+		f.Section = section
+	}
+	var body bytes.Buffer
+	if err := r.server.site.pages[page]().ExecuteTemplate(&body, "layout", f); err != nil {
+		return refuse(http.StatusInternalServerError, err.Error())
+	}
+	return r.send(status, "text/html; charset=utf-8", body.Bytes())
+}

@@ -1,0 +1,147 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/runner"
+)
+
+const (
+	longestMessage = 20_000
+	longestPreview = 140
+)
+
+// chat is a unit's transcript, with credentials masked.
+type chat struct {
+	Lines []chatLine
+	// Missing says why the lines are only the excerpts in scores.
+	Missing string
+}
+
+// chatLine is a turn's heading, something said, or, with an icon, an aside that opens on a click.
+type chatLine struct {
+	Turn                               int
+	Speaker, Icon, Tool, Text, Preview string
+	FromUser                           bool
+}
+
+var speakers = map[string]chatLine{
+	trace.RoleUser: {Speaker: "User", FromUser: true}, trace.RoleAssistant: {Speaker: "Assistant"},
+	trace.RoleSystem:   {Speaker: "System prompt", Icon: "info"},
+	trace.RoleToolCall: {Speaker: "Calls", Icon: "call"}, trace.RoleToolResult: {Speaker: "Result of", Icon: "result"},
+	"context": {Speaker: "Context", Icon: "list"}, "expected": {Speaker: "Expected answer", Icon: "check"},
+}
+
+func newChat(m *config.Monitor, u *trace.Unit) chat {
+	var c chat
+	say := func(role, tool, text string) {
+		line := speakers[role]
+		line.Tool, line.Text = tool, shorten(m.Masker.Mask(text), longestMessage)
+		if line.Icon != "" {
+			line.Preview = prose.OneLine(fmt.Sprintf("%.*s", longestPreview, line.Text))
+		}
+		c.Lines = append(c.Lines, line)
+	}
+	transcript := u.Transcript()
+	if transcript.System != "" {
+		say(trace.RoleSystem, "", transcript.System)
+	}
+	for i, turn := range transcript.Turns {
+		if len(transcript.Turns) > 1 {
+			c.Lines = append(c.Lines, chatLine{Turn: i + 1})
+		}
+		for _, message := range turn {
+			say(message.Role, message.Tool, message.Text)
+		}
+	}
+	for _, field := range []string{"context", "expected"} {
+		if text := u.Fields[field]; text != "" {
+			say(field, "", text)
+		}
+	}
+	return c
+}
+
+func shorten(text string, characters int) string {
+	kept := fmt.Sprintf("%.*s", characters, text)
+	if len(kept) == len(text) {
+		return text
+	}
+	return fmt.Sprintf("%s\n\n[%s more bytes are not shown]", kept, count(len(text)-len(kept)))
+}
+
+// readChat falls back on a score's excerpts, which outlive the source's rows.
+func readChat(ctx context.Context, lent *runner.Runner, m *config.Monitor, score store.Score) chat {
+	var unit *trace.Unit
+	selection := runner.Selection{Range: m.Calendar.At(score.BucketStart), IDs: []string{score.UnitID}, Fields: []string{"conversation", "context", "expected"}}
+	err := lent.Units(ctx, m, selection, func(found *runner.Found) error {
+		unit = found.Unit
+		return nil
+	})
+	if err == nil && unit != nil {
+		return newChat(m, unit)
+	}
+	c := newChat(m, &trace.Unit{Spans: []trace.Span{{Kind: trace.KindLLM, Input: score.Input, Output: score.Output}}})
+	c.Missing = "These are the stored excerpts. The source no longer has this unit in this bucket."
+	if err != nil {
+		c.Missing = "These are the stored excerpts. The source could not be read: " + lent.Project.Mask(err.Error())
+	}
+	return c
+}
+
+// unitScores lists the scores of one unit in the bucket that starts at an instant.
+func unitScores(ctx context.Context, s *store.Store, monitor, evaluator, unitID string, start time.Time) ([]store.Score, error) {
+	scores, err := s.BrowseScores(ctx, store.ScoreFilter{
+		Monitor: monitor, Evaluator: evaluator, UnitID: unitID, Range: bucket.Range{Start: start, End: start.Add(time.Second)},
+	})
+	if err == nil && len(scores) == 0 {
+		err = refuse(http.StatusNotFound, fmt.Sprintf("%s has no score for the unit %q in the bucket of %s. Late rows may have changed that bucket's sample.", monitor, unitID, stamp(start)))
+	}
+	return scores, err
+}
+
+type unitView struct {
+	Monitor *config.Monitor
+	Title   string
+	Scores  []store.Score
+	Alerts  []store.Alert
+	Chat    chat
+}
+
+func (*server) unitPage(r *request) error {
+	q := r.query()
+	name, id, start := q.required("monitor"), q.required("id"), q.bucket()
+	if err := q.err(); err != nil {
+		return err
+	}
+	m, err := r.monitor(name)
+	if err != nil {
+		return err
+	}
+	view := unitView{Monitor: m, Title: capital(m.Scope) + " " + id}
+	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
+		if view.Scores, err = unitScores(ctx, lent.Store, m.Name, "", id, start); err != nil {
+			return err
+		}
+		view.Chat = readChat(ctx, lent, m, view.Scores[0])
+		view.Alerts, err = lent.Store.Alerts(ctx, store.AlertFilter{Monitor: m.Name, Active: true})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	view.Alerts = slices.DeleteFunc(view.Alerts, func(a store.Alert) bool {
+		return start.Before(a.FirstBucket) || start.After(a.LastBucket) || a.Segment != store.WholeBucket && a.Segment != view.Scores[0].Segment
+	})
+	slices.SortStableFunc(view.Scores, func(a, b store.Score) int { return firstIf(verdict(a).Tone == "bad", verdict(b).Tone == "bad") })
+	return r.render("unit", view.Title, view)
+}

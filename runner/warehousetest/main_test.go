@@ -1,8 +1,0 @@
-package warehousetest
-
-import (
-	"os"
-	"testing"
-)
-
-func TestMain(m *testing.M) { os.Exit(Main(m)) }

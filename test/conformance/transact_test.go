@@ -1,0 +1,30 @@
+package conformance
+
+import (
+	"context"
+	"testing"
+
+	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testutil"
+)
+
+// A run that is interrupted just before a commit goes on to release its lease on the same connection.
+func TestAnInterruptedTransactionIsNotLeftOpen(t *testing.T) {
+	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
+		s := backend.Store(t)
+		_ = s.Pinned(t.Context(), func(pinned *store.Store) error {
+			ctx, interrupt := context.WithCancel(t.Context())
+			_ = pinned.Transact(ctx, func(*store.Store) error {
+				interrupt()
+				return nil
+			})
+			if err := pinned.AddRun(t.Context(), store.Run{RunID: "after"}); err != nil {
+				t.Fatal(err)
+			}
+			if runs, err := s.BrowseRuns(t.Context(), store.RunFilter{}); err != nil || len(runs) != 1 {
+				t.Errorf("other connections see %d runs: %v", len(runs), err)
+			}
+			return nil
+		})
+	})
+}
