@@ -6,6 +6,12 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    gocritic:
+      enabled-checks: [ruleguard]
+      settings:
+        ruleguard:
+          failOn: all
+          rules: ${base-path}/test/lint/rules.go
     misspell:
       ignore-rules: [atributes, modle, suport] # tests of what follows a typo
     # Imports run one way, down the table in docs/architecture.md.

@@ -53,9 +53,11 @@ func portable(node *syntax.Regexp, first, last bool) error {
 		subFirst, subLast := first, last
 		switch node.Op {
 		case syntax.OpConcat:
-			subFirst, subLast = first && i == 0, last && i == len(node.Sub)-1
+			subFirst = first && i == 0
+			subLast = last && i == len(node.Sub)-1
 		case syntax.OpStar, syntax.OpPlus, syntax.OpRepeat:
-			subFirst, subLast = false, false
+			subFirst = false
+			subLast = false
 		default:
 		}
 		if err := portable(sub, subFirst, subLast); err != nil {
@@ -164,7 +166,8 @@ func (f PatternFlavor) literal(node *syntax.Regexp) string {
 func (f PatternFlavor) class(ranges []rune) string {
 	open := "["
 	if len(ranges) > 2 && ranges[0] == 0 && ranges[len(ranges)-1] == unicode.MaxRune {
-		open, ranges = "[^", slices.Clone(ranges[1:len(ranges)-1])
+		open = "[^"
+		ranges = slices.Clone(ranges[1 : len(ranges)-1])
 		for i := 0; i < len(ranges); i += 2 {
 			ranges[i]++
 			ranges[i+1]--

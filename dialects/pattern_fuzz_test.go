@@ -17,7 +17,8 @@ func FuzzPattern(f *testing.F) {
 		if err != nil {
 			return
 		}
-		written, text := flavor.Write(parsed), CleanText(text)
+		written := flavor.Write(parsed)
+		text = CleanText(text)
 		translated, err := regexp.Compile("(?s)" + written)
 		if err != nil {
 			t.Fatalf("%q became %q: %v", pattern, written, err)

@@ -92,7 +92,8 @@ func (a *Alert) validate(m *Monitor, at Place) string {
 			a.validateThreshold(at)
 		}
 	}
-	a.For, a.Smooth = window(a.For, at.Key("for")), window(a.Smooth, at.Key("smooth"))
+	a.For = window(a.For, at.Key("for"))
+	a.Smooth = window(a.Smooth, at.Key("smooth"))
 	if a.MinCount < 0 {
 		at.Key("min_count").Errorf("must not be negative")
 	} else if a.MinCount > 0 && a.Metric == MetricPopulation {
@@ -167,7 +168,8 @@ func (m *Monitor) CheckThresholds(evaluator string, low, high float64, at Place)
 }
 
 func (a *Alert) validateAnomaly(at Place) {
-	a.Sensitivity, a.Direction = cmp.Or(a.Sensitivity, "medium"), cmp.Or(a.Direction, DirectionWorse)
+	a.Sensitivity = cmp.Or(a.Sensitivity, "medium")
+	a.Direction = cmp.Or(a.Direction, DirectionWorse)
 	at.Key("sensitivity").OneOf(&a.Sensitivity, Sensitivities...)
 	at.Key("direction").OneOf(&a.Direction, DirectionWorse, DirectionDown, DirectionUp, DirectionBoth)
 	const advice = `is not used with op = "anomalous", which chooses its own limits and windows; see sensitivity`

@@ -37,7 +37,8 @@ func TestAThresholdThatCannotBeBreachedIsRefused(t *testing.T) {
 	} {
 		var problems Problems
 		m := Parse("m.toml", []byte("agent = 'a'\njudge = [{name = 'j', prompt = '{{output}}', scale = [1, 5]}]\nalert = [{"+keys+"}]"), &problems)
-		if m.CheckThresholds("j", 1, 5, problems.In("m.toml")); (len(problems) > 0) != refused {
+		m.CheckThresholds("j", 1, 5, problems.In("m.toml"))
+		if (len(problems) > 0) != refused {
 			t.Errorf("%s: %v", keys, problems)
 		}
 	}

@@ -67,7 +67,9 @@ func (c *Channel) validate(at Place) {
 		}
 	}
 	// A secret read from a file often ends in a newline.
-	c.URL, c.RoutingKey, c.Secret = strings.TrimSpace(c.URL), strings.TrimSpace(c.RoutingKey), strings.TrimSpace(c.Secret)
+	c.URL = strings.TrimSpace(c.URL)
+	c.RoutingKey = strings.TrimSpace(c.RoutingKey)
+	c.Secret = strings.TrimSpace(c.Secret)
 	switch c.Type {
 	case ChannelEmail:
 		c.validateEmail(at)
@@ -94,7 +96,8 @@ func (c *Channel) validateWebhook(at Place) {
 		at.Key("secret").Errorf("must be base64 after whsec_; make one with `openssl rand -base64 32`")
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
-		if c.Headers[name] = strings.TrimSpace(c.Headers[name]); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(c.Headers[name]) {
+		c.Headers[name] = strings.TrimSpace(c.Headers[name])
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(c.Headers[name]) {
 			at.Key("headers").Key(name).Errorf("is not an HTTP header; the name cannot have spaces or colons, nor the value line breaks")
 		}
 	}
@@ -127,7 +130,8 @@ func (c *Channel) validateEmail(at Place) {
 	if c.TLS == TLSImplicit {
 		c.Port = cmp.Or(c.Port, submissionOverTLS)
 	}
-	if c.Port = cmp.Or(c.Port, submission); c.Port < 1 || c.Port > 65535 {
+	c.Port = cmp.Or(c.Port, submission)
+	if c.Port < 1 || c.Port > 65535 {
 		at.Key("port").Errorf("must be between 1 and 65535")
 	}
 	if (c.Username == "") != (c.Password == "") {

@@ -204,7 +204,8 @@ func (v Value) fillEntry(target reflect.Value, key string, at Place) {
 	if target.IsNil() {
 		target.Set(reflect.MakeMap(target.Type()))
 	}
-	name, entry := reflect.ValueOf(key).Convert(target.Type().Key()), reflect.New(target.Type().Elem())
+	name := reflect.ValueOf(key).Convert(target.Type().Key())
+	entry := reflect.New(target.Type().Elem())
 	if earlier := target.MapIndex(name); earlier.IsValid() {
 		entry.Elem().Set(earlier)
 	}

@@ -85,13 +85,16 @@ func Tokenize(sql, dialect string) []Token {
 		token := Token{Text: text}
 		switch {
 		case match[1] != "":
-			token.Kind, token.Name = unclosed, match[1]
+			token.Kind = unclosed
+			token.Name = match[1]
 		case strings.HasPrefix(text, "{{"):
-			token.Kind, token.Name = Reference, strings.TrimSpace(text[2:len(text)-2])
+			token.Kind = Reference
+			token.Name = strings.TrimSpace(text[2 : len(text)-2])
 		case strings.HasPrefix(text, "--"), strings.HasPrefix(text, "/*"):
 			token.Kind = Comment
 		case len(text) > 1 && text[0] == '"', plainWord.MatchString(text):
-			token.Kind, token.Name = Word, strings.ToLower(strings.Trim(text, `"`))
+			token.Kind = Word
+			token.Name = strings.ToLower(strings.Trim(text, `"`))
 		}
 		tokens = append(tokens, token)
 	}

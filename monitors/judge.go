@@ -84,7 +84,8 @@ type Escape struct {
 
 // DecodeTOML reads true, false, or text that says when.
 func (e *Escape) DecodeTOML(value Value, at Place) {
-	if e.When, e.Allowed = value.Text(); !e.Allowed {
+	e.When, e.Allowed = value.Text()
+	if !e.Allowed {
 		value.Decode(&e.Allowed, at)
 	}
 }

@@ -60,7 +60,8 @@ const smallestContext = 1000
 func (m *Model) validate(at Place) {
 	at.Key("provider").OneOf(&m.Provider, Providers...)
 	if m.Provider == ProviderRule {
-		m.Model, m.Price = RuleModel, &Price{}
+		m.Model = RuleModel
+		m.Price = &Price{}
 	}
 	if m.Model == "" {
 		at.Key("model").Errorf("is required: the provider's name for the model")
@@ -100,7 +101,8 @@ func (m *Model) validate(at Place) {
 
 func (m *Model) validateAddress(at Place) {
 	// A key read from a file or pasted from a page often ends in a line break.
-	m.APIKey, m.BaseURL = strings.TrimSpace(m.APIKey), strings.TrimSpace(m.BaseURL)
+	m.APIKey = strings.TrimSpace(m.APIKey)
+	m.BaseURL = strings.TrimSpace(m.BaseURL)
 	if m.BaseURL == "" {
 		if m.Provider == "azure" {
 			at.Key("base_url").Errorf("is required: the resource's endpoint, such as https://NAME.openai.azure.com")

@@ -112,7 +112,8 @@ func (m *Monitor) validate(at Place) {
 func (m *Monitor) validateTimes(at Place) {
 	wait, longest := 15*time.Minute, LongestTrace
 	if m.Scope == ScopeConversation {
-		wait, longest = time.Hour, 7*24*time.Hour
+		wait = time.Hour
+		longest = 7 * 24 * time.Hour
 	}
 	m.Wait = cmp.Or(m.Wait, &Duration{wait})
 	m.MaxDuration = cmp.Or(m.MaxDuration, &Duration{longest})

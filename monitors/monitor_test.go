@@ -14,7 +14,8 @@ const minimal = "agent = 'a'\ncheck = [{ type = 'json_valid' }]\n"
 
 func TestDefaults(t *testing.T) {
 	var problems Problems
-	span, conversation := Parse("monitors/a/b.toml", []byte(minimal), &problems), Parse("c.toml", []byte(minimal+"scope = 'Conversation'"), &problems)
+	span := Parse("monitors/a/b.toml", []byte(minimal), &problems)
+	conversation := Parse("c.toml", []byte(minimal+"scope = 'Conversation'"), &problems)
 	if problems != nil || span.Name != "b" || span.Sample.Max != 100 || span.Wait.Duration != 15*time.Minute || span.Checks[0].Field != "output" {
 		t.Errorf("%v\n%+v", problems, span)
 	}
@@ -65,7 +66,8 @@ func TestEachMistakeIsNamedOnce(t *testing.T) {
 		`filters = [{ sql = { snowflak = "true" } }]`:                `filters[0].sql.snowflak: unknown dialect "snowflak"; did you mean "snowflake"?`,
 	} {
 		var problems Problems
-		if Parse("m.toml", []byte(minimal+text), &problems); len(problems) != 1 || !strings.HasPrefix(problems.Error(), "m.toml: "+want) {
+		Parse("m.toml", []byte(minimal+text), &problems)
+		if len(problems) != 1 || !strings.HasPrefix(problems.Error(), "m.toml: "+want) {
 			t.Errorf("%s\n got %v\nwant %s", text, problems, want)
 		}
 	}
@@ -73,7 +75,8 @@ func TestEachMistakeIsNamedOnce(t *testing.T) {
 
 func TestAListOfMistakesEnds(t *testing.T) {
 	var problems Problems
-	if Parse("m.toml", []byte(minimal+"tags = ["+strings.Repeat("1,", 2*mostProblems)+"]"), &problems); len(problems) != mostProblems {
+	Parse("m.toml", []byte(minimal+"tags = ["+strings.Repeat("1,", 2*mostProblems)+"]"), &problems)
+	if len(problems) != mostProblems {
 		t.Errorf("%d problems", len(problems))
 	}
 }

@@ -52,7 +52,8 @@ func parseSchedule(line string, zone *time.Location) (Schedule, error) {
 		if err := every.UnmarshalText([]byte(strings.Join(fields[1:], ""))); err != nil {
 			return Schedule{}, err
 		}
-		if s.every = every.Duration; s.every < time.Second {
+		s.every = every.Duration
+		if s.every < time.Second {
 			return Schedule{}, errors.New("@every needs at least a second")
 		}
 		return s, nil
@@ -60,7 +61,8 @@ func parseSchedule(line string, zone *time.Location) (Schedule, error) {
 		fields[4] = sundayAsZero(fields[4])
 	}
 	var err error
-	if s.wall, err = cron.ParseStandard(strings.Join(fields, " ")); err != nil {
+	s.wall, err = cron.ParseStandard(strings.Join(fields, " "))
+	if err != nil {
 		return Schedule{}, fmt.Errorf("%q is not a cron line (%w); %s", line, err, cronAdvice)
 	}
 	// The library looks five years ahead, which from any date takes in a leap day.
@@ -76,7 +78,8 @@ var rangeToSeven = regexp.MustCompile(`^([0-6])-7$`)
 func sundayAsZero(weekdays string) string {
 	parts := strings.Split(weekdays, ",")
 	for i, part := range parts {
-		if parts[i] = rangeToSeven.ReplaceAllString(part, "$1-6,0"); part == "7" {
+		parts[i] = rangeToSeven.ReplaceAllString(part, "$1-6,0")
+		if part == "7" {
 			parts[i] = "0"
 		}
 	}
@@ -99,7 +102,8 @@ func (s Schedule) Next(after time.Time) time.Time {
 	_, offset := after.In(s.zone).Zone()
 	reading := after.UTC().Add(time.Duration(offset) * time.Second)
 	for {
-		if reading = s.wall.Next(reading); reading.IsZero() {
+		reading = s.wall.Next(reading)
+		if reading.IsZero() {
 			return reading
 		}
 		if tick := whenClockReaches(reading, s.zone); tick.After(after) {

@@ -38,7 +38,8 @@ func TestScheduleTicks(t *testing.T) {
 		s := mustSchedule(t, c.line, c.zone)
 		tick, _ := time.Parse(layout, c.after)
 		for want := range strings.FieldsSeq(c.want) {
-			if tick = s.Next(tick); tick.Format(layout) != want {
+			tick = s.Next(tick)
+			if tick.Format(layout) != want {
 				t.Errorf("%s: fired at %s, want %s", c.name, tick.Format(layout), want)
 			}
 		}
@@ -64,7 +65,8 @@ func TestLatestAndNextAreNeighbours(t *testing.T) {
 		s := mustSchedule(t, line, rapid.SampledFrom([]string{"UTC", "America/New_York", "Australia/Lord_Howe"}).Draw(t, "zone"))
 		change := rapid.SampledFrom([]int64{1772953200, 1793512800, 1791041400}).Draw(t, "change of clocks")
 		now := time.Unix(change+rapid.Int64Range(-7200, 7200).Draw(t, "seconds"), 0)
-		latest, next := s.Latest(now), s.Next(now)
+		latest := s.Latest(now)
+		next := s.Next(now)
 		if latest.After(now) || !next.After(now) || !s.Next(latest).Equal(next) {
 			t.Fatalf("at %v the latest tick is %v and the next %v", now, latest, next)
 		}

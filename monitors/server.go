@@ -17,7 +17,8 @@ type Server struct {
 }
 
 func (s *Server) validate(at Place) {
-	s.URL, s.Token = strings.TrimRight(s.URL, "/"), strings.TrimSpace(s.Token)
+	s.URL = strings.TrimRight(s.URL, "/")
+	s.Token = strings.TrimSpace(s.Token)
 	if s.URL != "" {
 		checkWebAddress(s.URL, at.Key("url"))
 	}

@@ -46,7 +46,8 @@ func ParseSettings(text []byte, environment string, lookup func(string) (string,
 		Settings
 		Environments map[string]Value `toml:"env"`
 	}{Settings: Settings{Warehouse: Warehouse{URL: "duckdb:warehouse.duckdb", Schema: "assay"}}}
-	at, s := problems.In(SettingsFile), &file.Settings
+	at := problems.In(SettingsFile)
+	s := &file.Settings
 	if _, ok := Decode(text, &file, at); !ok {
 		return s
 	}
@@ -76,7 +77,9 @@ func (s *Settings) yieldSources(environment Value) {
 	environment.Decode(&overlay, new(Problems).In(""))
 	for name, agent := range overlay.Agents {
 		if base := s.Agents[name]; base != nil && !agent.Loaded() {
-			base.Table, base.Query, base.Files = nil, nil, ""
+			base.Table = nil
+			base.Query = nil
+			base.Files = ""
 		}
 	}
 }

@@ -15,7 +15,8 @@ import (
 // whoever heard it open. Doing so twice changes nothing.
 func (r *Runner) ResolveAlert(ctx context.Context, id string, now time.Time) (a store.Alert, err error) {
 	err = store.RetryAlertChange(func() error {
-		if a, err = r.Store.Alert(ctx, id); err != nil || !a.Active() {
+		a, err = r.Store.Alert(ctx, id)
+		if err != nil || !a.Active() {
 			return err
 		}
 		read, definition := a, &monitors.Monitor{Name: a.Monitor} // its file may be gone
@@ -70,7 +71,8 @@ func (r *Runner) ReportJudgeDrift(ctx context.Context, s *store.Store, m *config
 			d.describe(&a, m)
 			changes = []AlertChange{{Event: alert.Opened, Alert: a, Send: true}}
 		case d.Drifted:
-			a, changes = stored[i], nil
+			a = stored[i]
+			changes = nil
 			d.describe(&a, m)
 		default:
 			a = stored[i]
@@ -88,6 +90,9 @@ func (r *Runner) ReportJudgeDrift(ctx context.Context, s *store.Store, m *config
 }
 
 func (d *JudgeDrift) describe(a *store.Alert, m *config.Monitor) {
-	a.Observed, a.ExpectedLow, a.ExpectedHigh = d.Observed, d.ExpectedLow, d.ExpectedHigh
-	a.Summary, a.LastBucket = store.Text(d.Summary), m.Calendar.At(d.Now).Start
+	a.Observed = d.Observed
+	a.ExpectedLow = d.ExpectedLow
+	a.ExpectedHigh = d.ExpectedHigh
+	a.Summary = store.Text(d.Summary)
+	a.LastBucket = m.Calendar.At(d.Now).Start
 }

@@ -28,7 +28,8 @@ func (r *Runner) Backtest(ctx context.Context, m *config.Monitor) (*Backtest, er
 		return nil, err
 	}
 	result := &Backtest{Buckets: map[string]int{}, Warmup: anomaly.Options{Daily: m.Calendar.Daily}.Warmup()}
-	if result.Alerts, err = alert.Replay(m.Monitor, conditions, all); err != nil {
+	result.Alerts, err = alert.Replay(m.Monitor, conditions, all)
+	if err != nil {
 		return nil, err
 	}
 	for i, h := range all {

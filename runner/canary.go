@@ -35,7 +35,8 @@ func (x *run) runCanaries(ctx context.Context) error {
 			continue
 		}
 		changes, err := (&canary{x, j, x.judgeVersion(x.monitor, j.Name())}).watch(ctx)
-		if x.report.Alerts = append(x.report.Alerts, changes...); err != nil {
+		x.report.Alerts = append(x.report.Alerts, changes...)
+		if err != nil {
 			return fmt.Errorf("the canary of %s: %w", j.Name(), err)
 		}
 	}
@@ -47,7 +48,8 @@ func (r *Runner) judgeVersion(m *config.Monitor, name string) store.JudgeVersion
 }
 
 func (c *canary) watch(ctx context.Context) ([]AlertChange, error) {
-	s, definition := c.store, c.judge.Definition().Canary
+	s := c.store
+	definition := c.judge.Definition().Canary
 	last, err := s.LastCanary(ctx, c.version)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, c.takeReference(ctx, monitors.SmallestCanary)
@@ -125,7 +127,8 @@ func (c *canary) takeReference(ctx context.Context, least int) error {
 	var kept []judge.Verdict
 	for i, unit := range units {
 		if first[i].Status == judge.StatusOK && second[i].Status == judge.StatusOK {
-			kept, set = append(kept, second[i]), append(set, store.CanaryUnit{
+			kept = append(kept, second[i])
+			set = append(set, store.CanaryUnit{
 				JudgeVersion: c.version, UnitID: unit.ID, Fields: store.FieldsJSON(unit.Fields),
 				FirstVerdict: first[i].Value, SecondVerdict: second[i].Value, Model: store.Text(second[i].Model),
 			})
@@ -168,7 +171,8 @@ func (c *canary) check(ctx context.Context, set []store.CanaryUnit) (store.Canar
 	units := make([]*trace.Unit, len(set))
 	for i, stored := range set {
 		var err error
-		if units[i], err = stored.Fields.Unit(stored.UnitID); err != nil {
+		units[i], err = stored.Fields.Unit(stored.UnitID)
+		if err != nil {
 			return store.Canary{}, err
 		}
 	}
@@ -201,21 +205,27 @@ func (c *canary) compare(set []store.CanaryUnit, verdicts []judge.Verdict) (stor
 	var models, referenceModels []string
 	for i, v := range verdicts {
 		if unit := set[i]; v.Status == judge.StatusOK {
-			first, second, latest = append(first, unit.FirstVerdict), append(second, unit.SecondVerdict), append(latest, v.Value)
-			models, referenceModels = append(models, v.Model), append(referenceModels, string(unit.Model))
-			found.Mean, found.ReferenceMean = found.Mean+v.Value, found.ReferenceMean+(unit.FirstVerdict+unit.SecondVerdict)/2
+			first = append(first, unit.FirstVerdict)
+			second = append(second, unit.SecondVerdict)
+			latest = append(latest, v.Value)
+			models = append(models, v.Model)
+			referenceModels = append(referenceModels, string(unit.Model))
+			found.Mean += v.Value
+			found.ReferenceMean += (unit.FirstVerdict + unit.SecondVerdict) / 2
 			if v.Value != unit.FirstVerdict {
 				found.Changed++
 			}
 		}
 	}
-	if found.Units = len(latest); found.Units < monitors.SmallestCanary/2 || 2*found.Units < len(set) {
+	found.Units = len(latest)
+	if found.Units < monitors.SmallestCanary/2 || 2*found.Units < len(set) {
 		return found, fmt.Errorf("the judge gave a score to only %d of its units", found.Units)
 	}
 	names := func(models []string) store.Text {
 		return store.Text(strings.Join(slices.Compact(slices.Sorted(slices.Values(models))), ", "))
 	}
-	found.Mean, found.ReferenceMean = found.Mean/float64(found.Units), found.ReferenceMean/float64(found.Units)
+	found.Mean /= float64(found.Units)
+	found.ReferenceMean /= float64(found.Units)
 	found.PValue, found.Model, found.ReferenceModel = stats.Drift(first, second, latest), names(models), names(referenceModels)
 	return found, nil
 }

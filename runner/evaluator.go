@@ -47,7 +47,8 @@ func (r *Runner) prepareEvaluators(m *config.Monitor, query *compile.Query) []*e
 	for _, c := range m.Checks {
 		e := &evaluator{name: c.Name, goCheck: m.PreparedChecks[c.Name], bounds: &stats.Interval{High: 1}}
 		if i := slices.IndexFunc(query.Checks, func(compiled *compile.Check) bool { return compiled.Name == c.Name }); i >= 0 {
-			if e.sqlCheck = query.Checks[i]; e.sqlCheck.Numeric {
+			e.sqlCheck = query.Checks[i]
+			if e.sqlCheck.Numeric {
 				e.bounds = nil
 			}
 		}

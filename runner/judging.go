@@ -33,11 +33,13 @@ func (b *batch) judgePicks(ctx context.Context, chosen func(*compile.Pick) bool)
 				continue
 			}
 			unit := pick.Unit()
-			pick.Fields, pick.SpanFields = nil, nil // a unit that is never emitted must not keep its text alive
+			pick.Fields = nil
+			pick.SpanFields = nil // a unit that is never emitted must not keep its text alive
 			mutex.Lock()
 			inFlight[index] = pick
 			mutex.Unlock()
-			if index++; !yield(unit, err) {
+			index++
+			if !yield(unit, err) {
 				return
 			}
 		}

@@ -84,18 +84,22 @@ func (b *batch) metric(results *bucketResults, statistics *compile.Statistics, i
 		if statistics.Segment == "" {
 			segments = slices.Collect(maps.Keys(results.tallies))
 		}
-		values, nanoUSD := map[sampledValue]int64{}, int64(0)
+		values := map[sampledValue]int64{}
+		nanoUSD := int64(0)
 		for _, segment := range segments {
 			if tallies := results.tallies[segment]; tallies != nil {
 				t := tallies[index]
-				m.NotApplicable, m.Errors, nanoUSD = m.NotApplicable+t.notApplicable, m.Errors+t.errors, nanoUSD+t.nanoUSD
+				m.NotApplicable += t.notApplicable
+				m.Errors += t.errors
+				nanoUSD += t.nanoUSD
 				for value, count := range t.values {
 					values[value] += count
 					m.Scored += count
 				}
 			}
 		}
-		m.CostUSD, d = float64(nanoUSD)/1e9, distributionOfSample(values, results.strata)
+		m.CostUSD = float64(nanoUSD) / 1e9
+		d = distributionOfSample(values, results.strata)
 	}
 	if m.Scored > 0 {
 		d.fill(&m, e)
@@ -111,7 +115,8 @@ type distribution struct {
 }
 
 func distributionOfAll(c compile.CheckStatistics, numeric bool) distribution {
-	n, passed := float64(c.Scored), float64(c.Passed)
+	n := float64(c.Scored)
+	passed := float64(c.Passed)
 	if !numeric {
 		return distributionOfSample(map[sampledValue]int64{{}: c.Scored - c.Passed, {value: 1, score: 1, passed: true}: c.Passed}, map[int64]*stratum{0: {1, 1}})
 	}
@@ -131,25 +136,37 @@ func distributionOfSample(counts map[sampledValue]int64, strata map[int64]*strat
 		weight := float64(counts[v]) * strata[v.stratum].weight()
 		parts = append(parts, stats.Summary{Weight: weight, N: float64(counts[v]), Mean: v.value})
 		sorted = append(sorted, stats.Observation{Value: v.value, Weight: weight})
-		if d.scoreSum += weight * v.score; v.passed {
+		d.scoreSum += weight * v.score
+		if v.passed {
 			d.passedSum += weight
 		}
 	}
-	d.Summary, d.min, d.max = stats.Pool(parts...), sorted[0].Value, sorted[len(sorted)-1].Value
-	d.p50, d.p95 = stats.Quantile(sorted, 0.5), stats.Quantile(sorted, 0.95)
+	d.Summary = stats.Pool(parts...)
+	d.min = sorted[0].Value
+	d.max = sorted[len(sorted)-1].Value
+	d.p50 = stats.Quantile(sorted, 0.5)
+	d.p95 = stats.Quantile(sorted, 0.95)
 	return d
 }
 
 func (d distribution) fill(m *store.Metric, e *evaluator) {
-	m.Weight, m.EffectiveN = *rounded(d.Weight), *rounded(d.N)
-	m.ValueSum, m.PassedSum = *rounded(d.Mean * d.Weight), *rounded(d.passedSum)
-	m.Mean, m.MeanScore, m.PassRate = rounded(d.Mean), rounded(d.scoreSum/d.Weight), rounded(d.passedSum/d.Weight)
-	m.MinValue, m.MaxValue, m.P50, m.P95 = &d.min, &d.max, rounded(d.p50), rounded(d.p95)
+	m.Weight = *rounded(d.Weight)
+	m.EffectiveN = *rounded(d.N)
+	m.ValueSum = *rounded(d.Mean * d.Weight)
+	m.PassedSum = *rounded(d.passedSum)
+	m.Mean = rounded(d.Mean)
+	m.MeanScore = rounded(d.scoreSum / d.Weight)
+	m.PassRate = rounded(d.passedSum / d.Weight)
+	m.MinValue = &d.min
+	m.MaxValue = &d.max
+	m.P50 = rounded(d.p50)
+	m.P95 = rounded(d.p95)
 	if m.Scored > 1 {
 		m.Stddev = rounded(d.Stddev)
 	}
 	if interval, ok := e.interval(d.Summary); ok {
-		m.CILow, m.CIHigh = rounded(interval.Low), rounded(interval.High)
+		m.CILow = rounded(interval.Low)
+		m.CIHigh = rounded(interval.High)
 	}
 }
 
@@ -164,7 +181,8 @@ func rounded(value float64) *float64 {
 func (b *batch) metrics(finished []bucket.Range) iter.Seq2[*store.BucketMetric, error] {
 	return func(yield func(*store.BucketMetric, error) bool) {
 		for _, r := range finished {
-			results, day := b.buckets[r.Start], r.Start.In(b.monitor.Calendar.Zone).Format(time.DateOnly)
+			results := b.buckets[r.Start]
+			day := r.Start.In(b.monitor.Calendar.Zone).Format(time.DateOnly)
 			for i := range b.evaluators {
 				if !yield(&store.BucketMetric{Metric: b.metric(results, &results.statistics, i), Day: day}, nil) {
 					return
@@ -189,7 +207,8 @@ func (b *batch) segmentMetrics(finished []bucket.Range) iter.Seq2[*store.Segment
 				yield(nil, err)
 				return
 			}
-			results, values := b.buckets[statistics.BucketStart], b.segmentValues(statistics)
+			results := b.buckets[statistics.BucketStart]
+			values := b.segmentValues(statistics)
 			for i := 0; i < len(b.evaluators) && results.finished(); i++ {
 				if !yield(&store.SegmentMetric{Metric: b.metric(results, statistics, i), Segment: statistics.Segment, SegmentValues: values}, nil) {
 					return

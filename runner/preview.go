@@ -51,7 +51,8 @@ func (r *Runner) Preview(ctx context.Context, m *config.Monitor, now time.Time, 
 			return err
 		}
 		batch := query.Batch(m.Calendar.Between(span.Start, span.End))
-		batch.Examples, batch.Limit = 0, units
+		batch.Examples = 0
+		batch.Limit = units
 		faults, err := withUnitsAndFaults(ctx, pinned, batch, func(s *store.Store) error {
 			preview.InWindow = 0 // the scan may be repeated
 			preview.Matched = 0
@@ -108,7 +109,8 @@ func (r *Runner) judgePreview(ctx context.Context, m *config.Monitor, found []*F
 
 func (p *Preview) count(statistics *compile.Statistics) error {
 	if statistics.Segment == "" {
-		p.InWindow, p.Matched = p.InWindow+statistics.InWindow, p.Matched+statistics.Population
+		p.InWindow += statistics.InWindow
+		p.Matched += statistics.Population
 	}
 	return nil
 }
@@ -119,7 +121,8 @@ func (p *Preview) add(m *config.Monitor, unit *Found, evaluator, prompt string, 
 		Status: v.Status, Label: v.Label, Reasoning: m.Masker.Mask(v.Reasoning), Model: v.Model, CostUSD: v.CostUSD,
 	}
 	if v.Status == store.StatusOK {
-		row.Value, row.Passed = &v.Value, &v.Passed
+		row.Value = &v.Value
+		row.Passed = &v.Passed
 	}
 	p.Rows = append(p.Rows, row)
 }

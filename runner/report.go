@@ -115,11 +115,13 @@ func (r *Report) settle(ctx context.Context, err error, scrub func(string) strin
 		r.note("%s", scrub(err.Error()))
 		return nil
 	case ctx.Err() != nil:
-		r.Status, err = store.RunInterrupted, fmt.Errorf("stopped before the end: %w", context.Cause(ctx))
+		r.Status = store.RunInterrupted
+		err = fmt.Errorf("stopped before the end: %w", context.Cause(ctx))
 	case errors.Is(err, store.ErrLeaseLost):
 		r.Status = store.RunInterrupted
 	case errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone):
-		r.Status, err = store.RunFailed, fmt.Errorf("lost the connection to the warehouse: %w", err)
+		r.Status = store.RunFailed
+		err = fmt.Errorf("lost the connection to the warehouse: %w", err)
 	default:
 		r.Status = store.RunFailed
 	}
@@ -132,12 +134,16 @@ func (x *run) summarize() {
 	r := x.report
 	for _, e := range x.evaluators {
 		line := e.total.EvaluatorReport
-		line.Evaluator, line.FirstError = e.name, x.Project.Mask(line.FirstError)
+		line.Evaluator = e.name
+		line.FirstError = x.Project.Mask(line.FirstError)
 		if e.total.weight > 0 {
-			line.Mean, line.PassRate = rounded(e.total.valueSum/e.total.weight), rounded(e.total.passedSum/e.total.weight)
+			line.Mean = rounded(e.total.valueSum / e.total.weight)
+			line.PassRate = rounded(e.total.passedSum / e.total.weight)
 		}
 		r.Evaluators = append(r.Evaluators, line)
-		r.Scored, r.NotApplicable, r.Errors = r.Scored+line.Scored, r.NotApplicable+line.NotApplicable, r.Errors+line.Errors
+		r.Scored += line.Scored
+		r.NotApplicable += line.NotApplicable
+		r.Errors += line.Errors
 	}
 	r.Undone = len(x.plan.due) - int(r.Buckets)
 }

@@ -51,8 +51,12 @@ func (b *batch) addEvaluated(pick *compile.Pick, unit *trace.Unit, verdicts []ju
 		}
 		o := outcome{Evaluator: i}
 		if e.judge != nil {
-			o.Verdict, o.Priced = verdicts[i], verdicts[i].CostUSD != nil
-		} else if o.Verdict = e.check(pick, unit); e.goCheck != nil || o.Verdict.Status == store.StatusError {
+			o.Verdict = verdicts[i]
+			o.Priced = verdicts[i].CostUSD != nil
+		} else {
+			o.Verdict = e.check(pick, unit)
+		}
+		if e.goCheck != nil || e.sqlCheck != nil && o.Verdict.Status == store.StatusError {
 			o.Verdict.Reasoning = b.monitor.Masker.Mask(o.Verdict.Reasoning) // it may quote the text
 		}
 		e.saw(o.Verdict.MissingField)
@@ -83,7 +87,8 @@ func (b *batch) excerpt(unit *trace.Unit, field string) excerpt {
 func firstCharacters(text string, count int) (start string, cut bool) {
 	if len(text) > count {
 		for offset := range text {
-			if count--; count < 0 {
+			count--
+			if count < 0 {
 				return text[:offset], true
 			}
 		}
@@ -109,7 +114,8 @@ func (b *batch) scores(now time.Time) iter.Seq2[*store.Score, error] {
 			}
 			results := b.buckets[unit.BucketStart]
 			for i := 0; i < len(unit.Outcomes) && results.finished(); i++ {
-				if row = b.score(unit, &unit.Outcomes[i], now); unit.Sampled {
+				row = b.score(unit, &unit.Outcomes[i], now)
+				if unit.Sampled {
 					row.Weight = results.strata[unit.Stratum].weight()
 				}
 				if !yield(&row, nil) {
@@ -131,10 +137,13 @@ func (b *batch) score(unit *evaluatedUnit, o *outcome, now time.Time) store.Scor
 		Model: store.Text(v.Model), VerdictKey: store.Text(v.Key), RunID: b.RunID, ScoredAt: now,
 	}
 	if v.Status == store.StatusOK {
-		row.Value, row.Score, row.Passed = &v.Value, &v.Score, &v.Passed
+		row.Value = &v.Value
+		row.Score = &v.Score
+		row.Passed = &v.Passed
 	}
 	if v.Key != "" {
-		row.PromptTokens, row.CompletionTokens = &v.PromptTokens, &v.CompletionTokens
+		row.PromptTokens = &v.PromptTokens
+		row.CompletionTokens = &v.CompletionTokens
 	}
 	if o.Priced {
 		row.CostUSD = cmp.Or(v.CostUSD, new(0.0))

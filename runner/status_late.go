@@ -38,7 +38,8 @@ func (r *Runner) FindLateRows(ctx context.Context, statuses []MonitorStatus, now
 	windows, alike := map[string]bucket.Range{}, map[[3]string][]*config.Monitor{}
 	for _, status := range statuses {
 		if m, err := r.Project.Monitor(status.Monitor); err == nil && status.PublishedUntil != nil {
-			edge, key := lookbackEdge(m.Monitor, now), [3]string{m.Agent, m.Bucket, m.Timezone}
+			edge := lookbackEdge(m.Monitor, now)
+			key := [3]string{m.Agent, m.Bucket, m.Timezone}
 			windows[m.Name] = bucket.Range{Start: bucket.Earlier(edge, *status.PublishedUntil).Add(-recentStretch), End: edge}
 			alike[key] = append(alike[key], m)
 		}
@@ -82,7 +83,9 @@ func (r *Runner) countLateRows(ctx context.Context, alike []*config.Monitor, set
 					late[m.Name] = &LateRows{From: b.Start, To: b.End}
 				}
 				l := late[m.Name]
-				l.Rows, l.From, l.To = l.Rows+extra, bucket.Earlier(l.From, b.Start), bucket.Later(l.To, b.End)
+				l.Rows += extra
+				l.From = bucket.Earlier(l.From, b.Start)
+				l.To = bucket.Later(l.To, b.End)
 			}
 		}
 	}

@@ -61,7 +61,10 @@ func (r *Runner) Units(ctx context.Context, m *config.Monitor, selection Selecti
 	return r.find(ctx, m, selection.Fields, func(pinned *store.Store, query *compile.Query, add func(*compile.Pick) error) error {
 		for _, ids := range idLists {
 			batch := query.Batch(selection.buckets)
-			batch.IDs, batch.Uniform, batch.Examples, batch.Sample = ids, true, 0, monitors.Sample{Max: cmp.Or(selection.Limit, math.MaxInt32)}
+			batch.IDs = ids
+			batch.Uniform = true
+			batch.Examples = 0
+			batch.Sample = monitors.Sample{Max: cmp.Or(selection.Limit, math.MaxInt32)}
 			if err := withUnits(ctx, pinned, batch, func(s *store.Store) error { return batch.ReadPicks(ctx, s, add) }); err != nil {
 				return err
 			}
@@ -95,11 +98,14 @@ func (r *Runner) UnitsByID(ctx context.Context, m *config.Monitor, ids, fields [
 	}
 	slices.SortFunc(scored, func(a, b store.ScoredUnit) int { return a.BucketStart.Compare(b.BucketStart) })
 	for near := range slices.Chunk(scored, store.ListedUnits) {
-		nearIDs, within := make([]string, len(near)), make([]bucket.Range, len(near))
+		nearIDs := make([]string, len(near))
+		within := make([]bucket.Range, len(near))
 		for i, unit := range near {
-			nearIDs[i], within[i] = unit.UnitID, m.Calendar.At(unit.BucketStart)
+			nearIDs[i] = unit.UnitID
+			within[i] = m.Calendar.At(unit.BucketStart)
 		}
-		if within = bucket.Merge(within); len(within) > mostRanges {
+		within = bucket.Merge(within)
+		if len(within) > mostRanges {
 			within = []bucket.Range{{Start: within[0].Start, End: within[len(within)-1].End}}
 		}
 		if err := search(within, nearIDs); err != nil {

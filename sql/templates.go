@@ -54,7 +54,8 @@ var statementEnd = regexp.MustCompile(`(?m);[ \t]*$`)
 func Split(script string) []string {
 	var statements []string
 	for _, statement := range statementEnd.Split(script, -1) {
-		if statement = strings.TrimSpace(statement); statement != "" {
+		statement = strings.TrimSpace(statement)
+		if statement != "" {
 			statements = append(statements, statement)
 		}
 	}

@@ -31,7 +31,8 @@ func alertsCommand(a *app) *cobra.Command {
 			if filter.Limit < 0 {
 				return usageErrorf("--limit must not be negative")
 			}
-			if filter.Active = state == "active"; !filter.Active && state != "all" {
+			filter.Active = state == "active"
+			if !filter.Active && state != "all" {
 				filter.State = state
 			}
 			return a.withProjectRunner(cmd.Context(), a.withReader, func(r *runner.Runner) error { return a.listAlerts(cmd.Context(), r, filter) })
@@ -84,12 +85,14 @@ func (a *app) alertAction(name, short string, act func(context.Context, *runner.
 		// Every id is looked up first, so that one wrong id changes nothing.
 		alerts := make([]shownAlert, len(ids))
 		for i, id := range ids {
-			if alerts[i].Alert, err = findAlert(ctx, r.Store, id); err != nil {
+			alerts[i].Alert, err = findAlert(ctx, r.Store, id)
+			if err != nil {
 				return err
 			}
 		}
 		for i := range alerts {
-			if alerts[i].Alert, err = act(ctx, r, alerts[i].AlertID); err == nil && name == "show" {
+			alerts[i].Alert, err = act(ctx, r, alerts[i].AlertID)
+			if err == nil && name == "show" {
 				alerts[i].Examples, err = r.Store.WorstExamples(ctx, alerts[i].Alert, 2*shownExamples)
 			}
 			if err != nil {

@@ -30,7 +30,8 @@ func showMetric(metric string, value *float64) string {
 }
 
 func showExpected(found store.Alert) string {
-	low, high := showMetric(found.Metric, found.ExpectedLow), showMetric(found.Metric, found.ExpectedHigh)
+	low := showMetric(found.Metric, found.ExpectedLow)
+	high := showMetric(found.Metric, found.ExpectedHigh)
 	switch {
 	case found.ExpectedLow != nil && found.ExpectedHigh != nil:
 		return low + " to " + high

@@ -13,7 +13,8 @@ func init() {
 	scriptCommands["alert-id"] = func(ts *testscript.TestScript, _ bool, _ []string) {
 		var alerts []store.Alert
 		ts.Check(ts.Exec("assay", "alerts", "--format", "json"))
-		if ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &alerts)); len(alerts) == 0 {
+		ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &alerts))
+		if len(alerts) == 0 {
 			ts.Fatalf("there is no alert")
 		}
 		ts.Setenv("ALERT", alerts[0].AlertID)

@@ -55,7 +55,8 @@ func (a *app) printAlignment(found *align.Report, shown int) {
 	if found.Comparison != nil {
 		all = append(all, found.Comparison.Other)
 	}
-	header, rows := []string{""}, agreementRows()
+	header := []string{""}
+	rows := agreementRows()
 	costs := [][]string{{"not applicable"}, {"errors"}, {"model"}, {"tokens a unit"}, {"cost of 1,000 units"}, {"median latency"}}
 	for _, one := range all {
 		header = append(header, one.Judge)
@@ -134,7 +135,8 @@ func (a *app) printCorrection(correction align.Correction) {
 }
 
 func (a *app) printDisagreements(all []align.Disagreement, shown int) {
-	if shown = min(shown, len(all)); shown == 0 {
+	shown = min(shown, len(all))
+	if shown == 0 {
 		return
 	}
 	a.printf("\nThe worst %d of %s:\n", shown, count(len(all), "disagreement"))

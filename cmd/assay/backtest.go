@@ -92,7 +92,8 @@ func (a *app) backtestMonitor(ctx context.Context, r *runner.Runner, m *config.M
 		var rows [][]string
 		alerts, messages := map[string]int{}, map[string]map[time.Time]bool{}
 		for _, found := range result.Alerts {
-			if alerts[found.Alert]++; messages[found.Alert] == nil {
+			alerts[found.Alert]++
+			if messages[found.Alert] == nil {
 				messages[found.Alert] = map[time.Time]bool{}
 			}
 			messages[found.Alert][found.OpenedAt] = true

@@ -102,7 +102,8 @@ func (f *datasetFlags) complete(cmd *cobra.Command, p *config.Project, m *config
 	if f.choice.Range.Length() <= 0 {
 		return usageErrorf("--from must be before --to")
 	}
-	if f.choice.Filters, err = m.SQLFilters(f.filters, "--filter"); err != nil || f.generate == 0 {
+	f.choice.Filters, err = m.SQLFilters(f.filters, "--filter")
+	if err != nil || f.generate == 0 {
 		return err
 	}
 	if len(m.PreparedJudges) > 0 {

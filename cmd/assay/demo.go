@@ -31,8 +31,10 @@ It needs no key and no server, and writes only to DIR (default: assay-demo).`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if providerAndName != "" {
 				var ok bool
-				if model.Provider, model.Name, ok = strings.Cut(providerAndName, ":"); !ok {
-					model.Provider, model.Name = "openai", providerAndName
+				model.Provider, model.Name, ok = strings.Cut(providerAndName, ":")
+				if !ok {
+					model.Provider = "openai"
+					model.Name = providerAndName
 				}
 			}
 			var problems monitors.Problems

@@ -51,7 +51,8 @@ func readStored(t *testing.T, w workspace) storedRows {
 	for _, table := range []string{"spans", "scores", "metrics", "segment_metrics", "daily_summary", "alerts", "runs", "monitors", "labels", "verdicts"} {
 		var rows []map[string]json.RawMessage
 		must(t, json.Unmarshal([]byte(w.assay("query", "--format=json", "select * from assay."+table+" order by all")), &rows))
-		if stored[table] = rows; len(rows) == 0 {
+		stored[table] = rows
+		if len(rows) == 0 {
 			t.Errorf("%s is empty", table)
 		}
 	}

@@ -47,7 +47,8 @@ The exit status is 3 for a missed limit or a real drop from the baseline, and 1 
 					return usageErrorf("--%s is empty", name)
 				}
 			}
-			if g.Project, g.Monitor, err = a.monitor(args[0]); err != nil {
+			g.Project, g.Monitor, err = a.monitor(args[0])
+			if err != nil {
 				return err
 			}
 			return a.runGate(cmd.Context(), g, f)
@@ -85,7 +86,8 @@ func (a *app) runGate(ctx context.Context, g *gate.Gate, f gateFlags) (err error
 	if err != nil {
 		return err
 	}
-	g.Trial.Answered, g.Judged = a.counter("running the agent"), a.counter("judging")
+	g.Trial.Answered = a.counter("running the agent")
+	g.Judged = a.counter("judging")
 	g.Scoring, g.WithCache = a.engine(), func(ctx context.Context, use func(*store.Store) error) error {
 		return a.withGateCache(ctx, g, f.cache, use)
 	}
@@ -98,7 +100,8 @@ func (a *app) runGate(ctx context.Context, g *gate.Gate, f gateFlags) (err error
 	if found == nil {
 		return err
 	}
-	if err = errors.Join(err, f.writeFiles(found), a.printGate(found)); err == nil && found.Status == gate.Blocked {
+	err = errors.Join(err, f.writeFiles(found), a.printGate(found))
+	if err == nil && found.Status == gate.Blocked {
 		return exitError{status: exitFlagged}
 	}
 	if err == nil && g.Baseline == nil && f.save == "" && !g.Limits.Any() {
@@ -137,7 +140,8 @@ func (f *gateFlags) configure(g *gate.Gate) (err error) {
 	default:
 		g.Trial.Agent = gate.Endpoint(f.url, header)
 	}
-	if g.Evaluators = slices.Compact(slices.Sorted(slices.Values(g.Evaluators))); len(g.Evaluators) == 0 {
+	g.Evaluators = slices.Compact(slices.Sorted(slices.Values(g.Evaluators)))
+	if len(g.Evaluators) == 0 {
 		g.Evaluators = g.Monitor.Evaluators()
 	}
 	if f.baseline != "" {

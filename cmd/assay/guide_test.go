@@ -47,7 +47,8 @@ func guideTraces(firstHour, lastHour int, versions ...string) string {
 	var file strings.Builder
 	for hour := firstHour; hour <= lastHour; hour++ {
 		for i := range 30 {
-			version, output := versions[i%len(versions)], clearReply
+			version := versions[i%len(versions)]
+			output := clearReply
 			if version != "v1" || i%10 < 2 {
 				output = vagueReply
 			} else if i%10 == 2 {
@@ -85,10 +86,12 @@ func (r *reader) read(name string) string {
 func (r *reader) run(command string, status int) string {
 	var stderr strings.Builder
 	cmd := exec.CommandContext(r.Context(), "sh", "-ec", command)
-	cmd.Dir, cmd.Stderr = r.dir, &stderr
+	cmd.Dir = r.dir
+	cmd.Stderr = &stderr
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GITHUB_STEP_SUMMARY=summary.md", "ALERT_ID=" + r.alert}
 	stdout, _ := cmd.Output()
-	if r.Logf("$ %s\n%s%s", command, stdout, &stderr); cmd.ProcessState.ExitCode() != status {
+	r.Logf("$ %s\n%s%s", command, stdout, &stderr)
+	if cmd.ProcessState.ExitCode() != status {
 		r.Fatalf("%v, want status %d", cmd.ProcessState, status)
 	}
 	return string(stdout)
@@ -99,9 +102,12 @@ func (r *reader) fillInTheSheet() {
 	if err != nil {
 		r.Fatal(err)
 	}
-	value, note, output := slices.Index(rows[0], "value"), slices.Index(rows[0], "note"), slices.Index(rows[0], "output")
+	value := slices.Index(rows[0], "value")
+	note := slices.Index(rows[0], "note")
+	output := slices.Index(rows[0], "output")
 	for _, row := range rows[1:] {
-		if row[value] = "pass"; row[output] != clearReply {
+		row[value] = "pass"
+		if row[output] != clearReply {
 			row[value], row[note] = "fail", "gives no date"
 		}
 	}
@@ -131,7 +137,8 @@ func TestGuide(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	model, r := judgetest.New(t), &reader{T: t, dir: t.TempDir()}
+	model := judgetest.New(t)
+	r := &reader{T: t, dir: t.TempDir()}
 	model.Script(guideModel)
 	r.write("traces.jsonl", guideTraces(-16, -7, "v1"))
 	r.write("more-traces.jsonl", guideTraces(-6, -3, "v1", "v2", "v2"))

@@ -181,7 +181,8 @@ func (a *app) initFile(ctx context.Context, p *config.Project, s *store.Store, f
 	}
 	if guess, needsTime := ingest.Inspect(ctx, f.from, loader.Options); len(f.pairs) == 0 && (len(guess) > 0 || needsTime) {
 		again := "load " + ingest.ShellWord(f.from) + " --agent " + strings.TrimSpace(ingest.ShellWord(f.agent)+" "+guess.String())
-		if loader.Map = guess; needsTime {
+		loader.Map = guess
+		if needsTime {
 			loader.At = time.Now().UTC().Truncate(24 * time.Hour).Add(-24 * time.Hour) // a bucket that has finished
 			again += " --at " + loader.At.Format(time.DateOnly)
 		}
@@ -191,7 +192,8 @@ func (a *app) initFile(ctx context.Context, p *config.Project, s *store.Store, f
 	if err != nil {
 		return err
 	}
-	if a.printLoad(summary); summary.Read > 0 && len(summary.Failed) > 0 {
+	a.printLoad(summary)
+	if summary.Read > 0 && len(summary.Failed) > 0 {
 		a.logf("%v", loadFailures(summary))
 		return nil
 	}
@@ -271,7 +273,8 @@ func (a *app) showUnit(ctx context.Context, r *runner.Runner, m *config.Monitor,
 
 // commandLine is a command for this project, ready to paste.
 func (a *app) commandLine(command string) string {
-	if command = "assay " + strings.TrimSpace(command); filepath.Clean(a.options.Dir) != "." {
+	command = "assay " + strings.TrimSpace(command)
+	if filepath.Clean(a.options.Dir) != "." {
 		command += " --project " + ingest.ShellWord(a.options.Dir)
 	}
 	return command

@@ -43,14 +43,17 @@ func (f *loadFlags) add(cmd *cobra.Command) {
 func (f *loadFlags) loader(p *config.Project) (*ingest.Loader, error) {
 	l := &ingest.Loader{Options: ingest.Options{Agent: strings.TrimSpace(f.agent), Dates: f.dates}, Settings: p.Settings, Again: f.again, Logs: f.logs, Stdin: os.Stdin}
 	var err error
-	if l.Map, err = ingest.ParseMapping(f.pairs); err != nil {
+	l.Map, err = ingest.ParseMapping(f.pairs)
+	if err != nil {
 		return nil, usageErrorf("--map: %v", err)
 	}
-	if l.Header, err = outbound.ParseHeader(f.headers); err != nil {
+	l.Header, err = outbound.ParseHeader(f.headers)
+	if err != nil {
 		return nil, usageErrorf("--header: %v", err)
 	}
 	if f.at != "" {
-		if l.At, err = bucket.ParseTime(f.at, time.UTC); err != nil {
+		l.At, err = bucket.ParseTime(f.at, time.UTC)
+		if err != nil {
 			return nil, usageErrorf("--at: %v", err)
 		}
 	}

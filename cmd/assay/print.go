@@ -25,7 +25,8 @@ func (c choice) String() string { return *c.value }
 func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
 
 func (c choice) Set(value string) error {
-	if *c.value = strings.ToLower(value); !slices.Contains(c.allowed, *c.value) {
+	*c.value = strings.ToLower(value)
+	if !slices.Contains(c.allowed, *c.value) {
 		return fmt.Errorf("use one of %s", strings.Join(c.allowed, ", "))
 	}
 	return nil
@@ -76,7 +77,8 @@ func (a *app) printTable(header []string, rows [][]string) {
 	writer := table.NewWriter()
 	style := writer.Style()
 	style.Options = table.OptionsNoBordersAndSeparators
-	style.Box.PaddingLeft, style.Box.PaddingRight = "", "  "
+	style.Box.PaddingLeft = ""
+	style.Box.PaddingRight = "  "
 	style.Format.Header = text.FormatDefault
 	writer.SuppressTrailingSpaces()
 	writer.AppendHeader(cells(header))

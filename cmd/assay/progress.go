@@ -56,7 +56,8 @@ func (a *app) counter(name string) func(done, total int) {
 		if bar == nil {
 			bar = a.newProgress(name)
 		}
-		if bar.update(runner.Progress{Units: total, UnitsDone: done}); done == total {
+		bar.update(runner.Progress{Units: total, UnitsDone: done})
+		if done == total {
 			bar.clear()
 			bar = nil
 		}

@@ -27,7 +27,8 @@ type cell struct {
 }
 
 func (c *cell) Scan(value any) error {
-	c.null, c.literal = value == nil, false
+	c.null = value == nil
+	c.literal = false
 	switch value := value.(type) {
 	case nil:
 		c.text = ""
@@ -41,7 +42,8 @@ func (c *cell) Scan(value any) error {
 			c.text = value.UTC().Format(time.RFC3339Nano)
 		}
 	case float64:
-		c.text, c.literal = strconv.FormatFloat(value, 'f', -1, 64), !math.IsNaN(value) && !math.IsInf(value, 0)
+		c.text = strconv.FormatFloat(value, 'f', -1, 64)
+		c.literal = !math.IsNaN(value) && !math.IsInf(value, 0)
 	case []byte:
 		if id, err := uuid.FromBytes(value); err == nil && c.typeName == "UUID" {
 			return c.Scan(id.String())
@@ -49,7 +51,8 @@ func (c *cell) Scan(value any) error {
 		return c.Scan(string(value))
 	case string:
 		structured := c.kind == dialects.JSON || c.typeName == "JSON" || c.kind == dialects.Integer || c.kind == dialects.Float
-		c.text, c.literal = value, structured && json.Valid([]byte(value))
+		c.text = value
+		c.literal = structured && json.Valid([]byte(value))
 	case fmt.Stringer:
 		return c.Scan(value.String())
 	default:
@@ -60,7 +63,9 @@ func (c *cell) Scan(value any) error {
 
 func (c *cell) encode(value any) error {
 	encoded, err := json.Marshal(value)
-	if c.text, c.literal = string(encoded), err == nil; err != nil {
+	c.text = string(encoded)
+	c.literal = err == nil
+	if err != nil {
 		c.text = fmt.Sprint(value)
 	}
 	return nil
@@ -83,13 +88,16 @@ func (a *app) printRows(warehouse dialects.Warehouse, rows *sql.Rows) error {
 	if err != nil {
 		return err
 	}
-	names, cells, targets := make([]string, len(columns)), make([]cell, len(columns)), make([]any, len(columns))
+	names := make([]string, len(columns))
+	cells := make([]cell, len(columns))
+	targets := make([]any, len(columns))
 	for i, column := range columns {
 		names[i], cells[i], targets[i] = strings.ToLower(column.Name()), cell{kind: warehouse.TypeOf(column), typeName: column.DatabaseTypeName()}, &cells[i]
 	}
 	each := func(yield func([]cell) bool) {
 		for rows.Next() {
-			if err = rows.Scan(targets...); err != nil || !yield(cells) {
+			err = rows.Scan(targets...)
+			if err != nil || !yield(cells) {
 				return
 			}
 		}
@@ -102,7 +110,8 @@ func (a *app) printRows(warehouse dialects.Warehouse, rows *sql.Rows) error {
 }
 
 func (a *app) writeJSONRows(names []string, rows iter.Seq[[]cell]) error {
-	out, separator := bufio.NewWriter(a.stdout), ""
+	out := bufio.NewWriter(a.stdout)
+	separator := ""
 	fmt.Fprint(out, "[")
 	for row := range rows {
 		fmt.Fprint(out, separator, "\n  {")
@@ -140,7 +149,8 @@ func (a *app) writeTableRows(names []string, rows iter.Seq[[]cell]) error {
 	for row := range rows {
 		record := make([]string, len(row))
 		for i, c := range row {
-			if record[i] = c.text; c.null {
+			record[i] = c.text
+			if c.null {
 				record[i] = "NULL"
 			}
 		}

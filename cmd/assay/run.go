@@ -108,7 +108,8 @@ func (f *runFlags) validate() error {
 // chooseMonitors returns the named monitors, or all, and the mistakes of those that cannot run.
 func chooseMonitors(p *config.Project, names []string) (chosen []*config.Monitor, problems monitors.Problems) {
 	if len(names) == 0 {
-		chosen, names = p.Monitors, slices.Sorted(maps.Keys(p.Broken))
+		chosen = p.Monitors
+		names = slices.Sorted(maps.Keys(p.Broken))
 	}
 	for _, name := range names {
 		m, err := p.Monitor(name)
@@ -143,7 +144,8 @@ func (a *app) reportBrokenFiles(ctx context.Context, p *config.Project, names []
 func (a *app) runAll(ctx context.Context, r *runner.Runner, chosen []*config.Monitor, f runFlags) (err error) {
 	due := chosen
 	if f.due {
-		if due, err = scheduler.Due(ctx, r, chosen, cmp.Or(f.now.in(time.UTC), time.Now())); err != nil {
+		due, err = scheduler.Due(ctx, r, chosen, cmp.Or(f.now.in(time.UTC), time.Now()))
+		if err != nil {
 			return err
 		}
 		if len(due) == 0 {
@@ -151,13 +153,15 @@ func (a *app) runAll(ctx context.Context, r *runner.Runner, chosen []*config.Mon
 		}
 	}
 	allowance := scoring.NewAllowance(*r.Project.Settings.Budget.CallsPerRun)
-	reports, hasMail := []*runner.Report{}, len(due) == 0
+	reports := []*runner.Report{}
+	hasMail := len(due) == 0
 	var outcome runOutcome
 	var deliveries sync.WaitGroup
 	for i := 0; i < len(due) && ctx.Err() == nil; i++ {
 		result, err := a.runOne(ctx, r, due[i], f, allowance)
 		outcome.add(result, err)
-		reports, hasMail = append(reports, result), hasMail || result.HasMail
+		reports = append(reports, result)
+		hasMail = hasMail || result.HasMail
 		if len(result.Alerts) > 0 && i < len(due)-1 {
 			// A page need not wait for the other monitors. What fails here is tried again below.
 			deliveries.Go(func() { _ = r.Deliver(ctx) })
@@ -166,7 +170,8 @@ func (a *app) runAll(ctx context.Context, r *runner.Runner, chosen []*config.Mon
 	if slices.ContainsFunc(reports, endsADay) && !f.dryRun && ctx.Err() == nil {
 		hasMail = a.retireAbandoned(ctx, r) || hasMail
 	}
-	if deliveries.Wait(); hasMail && !f.dryRun && ctx.Err() == nil {
+	deliveries.Wait()
+	if hasMail && !f.dryRun && ctx.Err() == nil {
 		a.deliver(ctx, r)
 	}
 	if f.failOnAlert {
@@ -192,12 +197,14 @@ func (a *app) retireAbandoned(ctx context.Context, r *runner.Runner) (hasMail bo
 }
 
 func (a *app) runOne(ctx context.Context, r *runner.Runner, m *config.Monitor, f runFlags, allowance *scoring.Allowance) (*runner.Report, error) {
-	zone, bar := m.Calendar.Zone, a.newProgress(m.Name)
+	zone := m.Calendar.Zone
+	bar := a.newProgress(m.Name)
 	result, err := r.Run(ctx, m, runner.Options{
 		Now: f.now.in(zone), From: f.from.in(zone), To: f.to.in(zone), Force: f.force, TakeOver: f.takeOver, DryRun: f.dryRun,
 		Allowance: allowance, Progress: bar.update,
 	})
-	if bar.clear(); a.format != "json" {
+	bar.clear()
+	if a.format != "json" {
 		a.printReport(result)
 	}
 	if err != nil {

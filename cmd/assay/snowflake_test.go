@@ -48,7 +48,9 @@ func (w workspace) write(name, text string) {
 func (w workspace) try(args ...string) (stdout, stderr string, err error) {
 	var out, log strings.Builder
 	cmd := exec.CommandContext(w.Context(), "assay", args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = w.Dir, &out, &log
+	cmd.Dir = w.Dir
+	cmd.Stdout = &out
+	cmd.Stderr = &log
 	cmd.Env = append(os.Environ(), "ASSAY_WAREHOUSE="+w.URL, "ASSAY_SCHEMA="+w.Schema)
 	err = cmd.Run()
 	return out.String(), log.String(), err
@@ -135,7 +137,8 @@ func TestTheAirlineConversationsGiveTheSameResultsOnEveryWarehouse(t *testing.T)
 			"segment_metrics": "evaluator, bucket_start, md5(segment) as part, " + statistics,
 			"alerts":          "alert, first_bucket, md5(segment) as part, last_bucket, state, observed, summary",
 		} {
-			if got[table] = w.rows(fmt.Sprintf("select monitor, %s from $.%s order by 1, 2, 3, 4", columns, table)); len(got[table]) == 0 {
+			got[table] = w.rows(fmt.Sprintf("select monitor, %s from $.%s order by 1, 2, 3, 4", columns, table))
+			if len(got[table]) == 0 {
 				t.Errorf("%s is empty", table)
 			}
 		}
@@ -208,7 +211,8 @@ func TestSnowflakesBillIsSmall(t *testing.T) {
 	t.Parallel()
 	account := testutil.SnowflakeAccount(t)
 	w := variantWorkspace(t, account, judgetest.New(t).Settings("default"))
-	scan, pruned := regexp.MustCompile(`from public\.calls\b`), regexp.MustCompile(`from public\.calls\s+(limit 0|where .*\n.*"START_TIME" >= cast\('2026)`)
+	scan := regexp.MustCompile(`from public\.calls\b`)
+	pruned := regexp.MustCompile(`from public\.calls\s+(limit 0|where .*\n.*"START_TIME" >= cast\('2026)`)
 	run := func(what string, hour, most int) {
 		t.Helper()
 		account.TakeHistory()
@@ -227,7 +231,8 @@ func TestSnowflakesBillIsSmall(t *testing.T) {
 				counted = append(counted, fmt.Sprintf("%.90s", strings.Join(strings.Fields(sent.SQL), " ")))
 			}
 		}
-		if t.Logf("%s: %d statements", what, len(counted)); len(counted) > most {
+		t.Logf("%s: %d statements", what, len(counted))
+		if len(counted) > most {
 			t.Errorf("%s: more than %d:\n%s", what, most, strings.Join(counted, "\n"))
 		}
 	}
@@ -249,7 +254,8 @@ func TestSnowflakesBillIsSmall(t *testing.T) {
 
 func TestCortexJudgesInTheWarehouse(t *testing.T) {
 	t.Parallel()
-	account, model := testutil.SnowflakeAccount(t), judgetest.New(t)
+	account := testutil.SnowflakeAccount(t)
+	model := judgetest.New(t)
 	model.Script(func(call judgetest.Call) judgetest.Response {
 		if strings.Contains(call.Prompt, "poison") {
 			return judgetest.Response{Status: http.StatusBadRequest, Body: "this row was refused"}
@@ -271,7 +277,8 @@ func TestCortexJudgesInTheWarehouse(t *testing.T) {
 	account.Save()
 	refused(w, "check the model's name", "run", now)
 
-	account.Models, account.Parameters = []string{"llama3.3-70b"}, map[string]string{"AI_SQL_ERROR_HANDLING_USE_FAIL_ON_ERROR": "true"}
+	account.Models = []string{"llama3.3-70b"}
+	account.Parameters = map[string]string{"AI_SQL_ERROR_HANDLING_USE_FAIL_ON_ERROR": "true"}
 	account.Save()
 	account.TakeHistory()
 	w.assay("run", now)
@@ -284,7 +291,8 @@ func TestCortexJudgesInTheWarehouse(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d statements for 61 prompts", statements); statements > 6 {
+	t.Logf("%d statements for 61 prompts", statements)
+	if statements > 6 {
 		t.Error("too many")
 	}
 	want := []map[string]any{{"scored": 60.0, "errors": 1.0, "mean": 4.0, "priced": true}}

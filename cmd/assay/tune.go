@@ -37,7 +37,8 @@ func tuneCommand(a *app) *cobra.Command {
 			return a.withAligner(cmd.Context(), p, m, func(aligner *align.Aligner) error {
 				tuning, err := aligner.Tune(cmd.Context(), j, options)
 				if err == nil && write && tuning.Improved {
-					tuning.Written, err = true, rewriteMonitor(p, m, tuning.File)
+					tuning.Written = true
+					err = rewriteMonitor(p, m, tuning.File)
 				}
 				if err != nil {
 					return err

@@ -25,10 +25,12 @@ var appendedTypes = map[dialects.Type]duckdb.Type{
 }
 
 func (w *warehouse) Append(ctx context.Context, conn *sql.Conn, table dialects.Table, rows iter.Seq2[[]driver.Value, error]) error {
-	names, types := make([]string, len(table.Columns)), make([]duckdb.TypeInfo, len(table.Columns))
+	names := make([]string, len(table.Columns))
+	types := make([]duckdb.TypeInfo, len(table.Columns))
 	for i, column := range table.Columns {
 		var err error
-		if types[i], err = duckdb.NewTypeInfo(appendedTypes[column.Type]); err != nil {
+		types[i], err = duckdb.NewTypeInfo(appendedTypes[column.Type])
+		if err != nil {
 			return err
 		}
 		names[i] = w.Ident(column.Name)
@@ -68,7 +70,8 @@ func appendAll(ctx context.Context, appender *duckdb.Appender, rows iter.Seq2[[]
 			return err
 		}
 		if held >= flushSize {
-			if held = 0; ctx.Err() != nil {
+			held = 0
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 			if err := appender.Flush(); err != nil {

@@ -110,7 +110,8 @@ func (c *conn) hasState() bool {
 		second, err2 := c.value("select txid_current()")
 		temporary, err3 := c.value("select exists (from duckdb_tables() where temporary) or exists (from duckdb_views() where temporary and not internal)")
 		// An error is most likely a transaction that has failed and awaits its rollback.
-		c.probed, c.stateful = true, errors.Join(err1, err2, err3) != nil || first == second || temporary == true
+		c.probed = true
+		c.stateful = errors.Join(err1, err2, err3) != nil || first == second || temporary == true
 	}
 	return c.stateful
 }

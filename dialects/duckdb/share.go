@@ -101,7 +101,8 @@ func (f *sharedFile) acquire(ctx context.Context) error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.db, f.since = db, time.Now()
+	f.db = db
+	f.since = time.Now()
 	return nil
 }
 
@@ -187,7 +188,10 @@ func (f *sharedFile) release() {
 	if f.db != nil {
 		f.db.Close()
 	}
-	f.db, f.since, f.wanted, f.gateOpen = nil, time.Now(), false, time.Time{}
+	f.db = nil
+	f.since = time.Now()
+	f.wanted = false
+	f.gateOpen = time.Time{}
 }
 
 // passGate is called as a connection is taken for new work.
@@ -249,6 +253,7 @@ func (f *sharedFile) Close() error {
 		return nil
 	}
 	err := f.db.Close()
-	f.db, f.wanted = nil, false
+	f.db = nil
+	f.wanted = false
 	return err
 }

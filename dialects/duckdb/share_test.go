@@ -26,7 +26,8 @@ func TestMain(m *testing.M) {
 	otherProgramWait = 100 * time.Millisecond
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	w, err := Open(ctx, dialects.Options{URL: url, Waiting: func(reason string) { fmt.Println(reason) }})
-	if cancel(); err == nil {
+	cancel()
+	if err == nil {
 		_, err = w.DB().Exec("insert into log values ('other')")
 		w.Close()
 	}

@@ -124,7 +124,8 @@ func (d Dialect) Contains(text, needle string, caseSensitive bool) string {
 	if !caseSensitive && !dialects.IsASCII(needle) {
 		return d.Matches(text, dialects.AnyCase(needle))
 	}
-	if text = d.Bytewise(text); !caseSensitive {
+	text = d.Bytewise(text)
+	if !caseSensitive {
 		// Under the C collation lower() is fast, and misses only these two spellings of ASCII letters.
 		text, needle = dialects.InLowerCase(text, needle, dialects.Respelling{Letter: "k", From: "\u212a", To: "k"}, dialects.LongS)
 	}

@@ -90,7 +90,8 @@ func (*warehouse) Append(ctx context.Context, conn *sql.Conn, table dialects.Tab
 	values := make([]any, len(columns))
 	source := pgx.CopyFromFunc(func() ([]any, error) {
 		row, err, more := next()
-		if sourceErr = err; err != nil || !more {
+		sourceErr = err
+		if err != nil || !more {
 			return nil, err
 		}
 		for i, value := range row {

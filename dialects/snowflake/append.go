@@ -54,9 +54,11 @@ func (w *warehouse) Append(ctx context.Context, conn *sql.Conn, table dialects.T
 }
 
 func (d Dialect) insert(table dialects.Table) string {
-	names, values := make([]string, len(table.Columns)), make([]string, len(table.Columns))
+	names := make([]string, len(table.Columns))
+	values := make([]string, len(table.Columns))
 	for i, column := range table.Columns {
-		names[i], values[i] = column.Name, fmt.Sprintf("cast(get(value, %d) as varchar)", i)
+		names[i] = column.Name
+		values[i] = fmt.Sprintf("cast(get(value, %d) as varchar)", i)
 		if column.Type == dialects.JSON {
 			values[i] = "parse_json(" + values[i] + ", 'd')"
 		} else if column.Type != dialects.Text {

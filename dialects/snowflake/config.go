@@ -132,7 +132,8 @@ func parseURL(text string) (settings, error) {
 // dsn uses the settings up.
 func (s settings) dsn() string {
 	user := url.QueryEscape(s.take("user")) + ":" + url.QueryEscape(s.take("password"))
-	server, port := s.take("host"), cmp.Or(s.take("port"), "443")
+	server := s.take("host")
+	port := cmp.Or(s.take("port"), "443")
 	if server == "" {
 		server = s.take("account")
 	} else {

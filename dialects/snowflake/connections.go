@@ -50,7 +50,8 @@ func connectionsFile() (string, error) {
 	if dir == "" {
 		dir = inHome("~/.snowflake")
 		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			if dir, err = os.UserConfigDir(); err != nil {
+			dir, err = os.UserConfigDir()
+			if err != nil {
 				return "", err
 			}
 			dir = filepath.Join(dir, "snowflake")

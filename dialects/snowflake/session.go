@@ -29,7 +29,8 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 		if err != nil {
 			return nil, fmt.Errorf("connect to Snowflake: token_file_path: %w", err)
 		}
-		config.Token, config.TokenFilePath = strings.TrimSpace(string(token)), ""
+		config.Token = strings.TrimSpace(string(token))
+		config.TokenFilePath = ""
 	}
 	conn, err := gosnowflake.NewConnector(gosnowflake.SnowflakeDriver{}, config).Connect(ctx)
 	if err != nil {

@@ -31,11 +31,15 @@ func must[T any](value T, err error) T {
 
 func TestSignIn(t *testing.T) {
 	const passphrase = "open-sesame-42"
-	account, dir := testutil.SnowflakeAccount(t), t.TempDir()
-	key, stranger := must(rsa.GenerateKey(rand.Reader, 2048)), must(rsa.GenerateKey(rand.Reader, 2048))
-	public, private := must(x509.MarshalPKIXPublicKey(key.Public())), must(x509.MarshalPKCS8PrivateKey(key))
+	account := testutil.SnowflakeAccount(t)
+	dir := t.TempDir()
+	key := must(rsa.GenerateKey(rand.Reader, 2048))
+	stranger := must(rsa.GenerateKey(rand.Reader, 2048))
+	public := must(x509.MarshalPKIXPublicKey(key.Public()))
+	private := must(x509.MarshalPKCS8PrivateKey(key))
 	sum := sha256.Sum256(public)
-	account.Key, account.Fingerprint = &key.PublicKey, "SHA256:"+base64.StdEncoding.EncodeToString(sum[:])
+	account.Key = &key.PublicKey
+	account.Fingerprint = "SHA256:" + base64.StdEncoding.EncodeToString(sum[:])
 	account.Password = "p@ss/w?rd#%+ &:1"
 	account.Save()
 

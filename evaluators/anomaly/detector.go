@@ -182,13 +182,17 @@ func (d *Detector) add(p Point) {
 	}
 	if len(d.points) > 0 && d.points[len(d.points)-1].day != next.day {
 		forgotten, _ := slices.BinarySearchFunc(d.points, next.day-int32(d.memory), func(p point, day int32) int { return int(p.day - day) })
-		d.points, d.settled = d.points[forgotten:], max(0, d.settled-forgotten)
+		d.points = d.points[forgotten:]
+		d.settled = max(0, d.settled-forgotten)
 		d.refit()
 	}
 	d.points = append(d.points, next)
 }
 
-func (d *Detector) refit() { d.known, d.model = len(d.points), nil }
+func (d *Detector) refit() {
+	d.known = len(d.points)
+	d.model = nil
+}
 
 func (d *Detector) record(state State) {
 	newest := &d.points[len(d.points)-1]
@@ -197,9 +201,11 @@ func (d *Detector) record(state State) {
 		d.settled = len(d.points)
 		d.refit()
 	case Low:
-		newest.side, newest.outlier = -1, true
+		newest.side = -1
+		newest.outlier = true
 	case High:
-		newest.side, newest.outlier = 1, true
+		newest.side = 1
+		newest.outlier = true
 	case NewLevel:
 		d.enterLevel()
 	case Returned:
@@ -212,7 +218,8 @@ func (d *Detector) flagsOn(side int8) (count, first int) {
 	first = len(d.points) - 1
 	for i := first; i >= max(d.settled, len(d.points)-2*d.lasting); i-- {
 		if d.points[i].side == side {
-			count, first = count+1, i
+			count += 1
+			first = i
 		}
 	}
 	return count, first
@@ -225,7 +232,9 @@ func (d *Detector) enterLevel() {
 	}
 	d.regime++
 	for i := first; i < len(d.points); i++ {
-		d.points[i].regime, d.points[i].side, d.points[i].outlier = d.regime, 0, false
+		d.points[i].regime = d.regime
+		d.points[i].side = 0
+		d.points[i].outlier = false
 	}
 	d.settled = first
 	d.refit()
@@ -235,7 +244,8 @@ func (d *Detector) enterLevel() {
 func (d *Detector) leaveLevel() {
 	d.settled = len(d.points) - 1
 	for i := d.settled; i >= 0 && d.points[i].regime == d.regime; i-- {
-		d.points[i].regime, d.points[i].outlier = d.regime-1, i < d.settled
+		d.points[i].regime = d.regime - 1
+		d.points[i].outlier = i < d.settled
 	}
 	d.regime--
 	d.refit()
@@ -258,7 +268,8 @@ func (d *Detector) judge(peers int) Result {
 			result.State = Returned
 			return result
 		}
-		result.State, result.Finding = Low, d.describeLevel(change)
+		result.State = Low
+		result.Finding = d.describeLevel(change)
 		if change.side() > 0 {
 			result.State = High
 		}
@@ -266,7 +277,8 @@ func (d *Detector) judge(peers int) Result {
 			result.State = NewLevel
 		}
 	} else if finding := d.changedVariability(margin); finding != nil {
-		result.State, result.Finding = Variable, finding
+		result.State = Variable
+		result.Finding = finding
 	}
 	return result
 }
@@ -276,7 +288,8 @@ func (d *Detector) compare() {
 	longest := d.windows[len(d.windows)-1].length
 	first := len(d.points) - 1
 	if d.model == nil || len(d.recent) == 0 || d.recent[len(d.recent)-1].start != d.points[first-1].start {
-		first, d.recent = max(d.settled, len(d.points)-longest-1), d.recent[:0]
+		first = max(d.settled, len(d.points)-longest-1)
+		d.recent = d.recent[:0]
 	} else {
 		d.recent[len(d.recent)-1].point = d.points[first-1] // it has its state by now
 	}

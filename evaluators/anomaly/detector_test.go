@@ -27,7 +27,8 @@ func newFeed(options Options) *feed {
 }
 
 func (f *feed) one(p Point) Result {
-	p.Start, f.next = f.next, f.next.Add(f.width)
+	p.Start = f.next
+	f.next = f.next.Add(f.width)
 	return f.Test(p)
 }
 
@@ -176,7 +177,8 @@ func TestSeasonsOfTraffic(t *testing.T) {
 	zone, _ := time.LoadLocation("America/New_York")
 	f := newFeed(Options{Measure: Measure{Kind: Count}, Zone: zone})
 	traffic := func(int) Point {
-		local, mean := f.next.In(zone), 40.0
+		local := f.next.In(zone)
+		mean := 40.0
 		if local.Hour() >= 9 && local.Hour() < 18 {
 			mean = 600
 		}
@@ -235,7 +237,8 @@ func TestRecallResumes(t *testing.T) {
 			options.Measure.Max = size
 		}
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		whole, level := New(options), 0.5
+		whole := New(options)
+		level := 0.5
 		var points []Point
 		var results []Result
 		for i := range rapid.IntRange(60, 20*options.Warmup()).Draw(t, "length") {

@@ -15,7 +15,8 @@ const (
 // discountFluke keeps one timeout or one bad score from being an incident. The residual is that of d.points[at].
 func (d *Detector) discountFluke(p *residual, at int) {
 	if math.Abs(p.z) > fluke && d.mayBeFluke(p, at) {
-		p.r, p.z = p.r*fluke/math.Abs(p.z), math.Copysign(fluke, p.z)
+		p.r = p.r * fluke / math.Abs(p.z)
+		p.z = math.Copysign(fluke, p.z)
 	}
 }
 

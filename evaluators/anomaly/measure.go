@@ -62,7 +62,9 @@ func newFamily(m Measure, training []point) family {
 	}
 	var size, errors, least float64
 	for _, p := range training {
-		size, errors, least = size+math.Abs(p.value), errors+p.stddev*p.stddev/p.n, min(least, p.value)
+		size += math.Abs(p.value)
+		errors += p.stddev * p.stddev / p.n
+		least = min(least, p.value)
 	}
 	count := float64(len(training))
 	share := 0.1

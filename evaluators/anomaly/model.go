@@ -63,9 +63,11 @@ func fit(training []point, regime int, options Options) *model {
 }
 
 func (m *model) fitRange(training []point, measure Measure) {
-	m.floor, m.ceiling = 0, math.Inf(1)
+	m.floor = 0
+	m.ceiling = math.Inf(1)
 	if measure.Kind == Share {
-		m.floor, m.ceiling = measure.Min, measure.Max
+		m.floor = measure.Min
+		m.ceiling = measure.Max
 	}
 	for _, p := range training {
 		if p.value < m.floor {
@@ -81,7 +83,8 @@ func (m *model) fitDispersion(rows []residual) {
 	case shares:
 		for i := range rows {
 			within, most := f.spreadOf(&rows[i])
-			seen, possible = seen+within, possible+most
+			seen += within
+			possible += most
 		}
 		if !m.allOrNothing {
 			m.dispersion = min(1, max(0.01, (seen+1)/(possible+1)))
@@ -110,7 +113,8 @@ func (m *model) refineDispersion(rows []residual) {
 		seen += (a.r - b.r) * (a.r - b.r) / (m.variance(a.expected, a.n) + m.variance(b.expected, b.n))
 		expected++
 	}
-	if m.dispersion = seen / expected; m.kind == Count {
+	m.dispersion = seen / expected
+	if m.kind == Count {
 		// Only a count that is far steadier than chance is believed to be.
 		m.dispersion = min(1, max(0.05, 4*m.dispersion))
 	}
@@ -137,7 +141,9 @@ func (m *model) fitLevels(rows []residual) {
 			case refining:
 				weight = p.weight / m.slope(p.expected)
 			}
-			observed, expected, total = observed+weight*p.x, expected+weight*p.expected, total+weight
+			observed += weight * p.x
+			expected += weight * p.expected
+			total += weight
 		}
 		if refining {
 			level -= m.link(expected / total)
@@ -158,14 +164,16 @@ func (m *model) update(rows []residual) {
 			level = m.levels[p.regime]
 		}
 		if newLevel || p.season != season {
-			season, expected = p.season, m.mean(level+p.season)
+			season = p.season
+			expected = m.mean(level + p.season)
 		}
 		m.expect(p, expected)
 	}
 }
 
 func (m *model) expect(p *residual, expected float64) {
-	p.expected, p.r = expected, (p.x-expected)/m.slope(expected)
+	p.expected = expected
+	p.r = (p.x - expected) / m.slope(expected)
 	p.v = m.dispersion*m.variance(expected, p.n) + tiny
 	p.weight = 1 / (p.v + m.between)
 }
@@ -186,7 +194,8 @@ func (m *model) fitNoise(rows []residual, cut float64) {
 		limit := cut / math.Sqrt(p.weight)
 		copy(lastValue[1:], lastValue[:])
 		copy(lastWeight[1:], lastWeight[:])
-		lastValue[0], lastWeight[0] = p.weight*min(limit, max(-limit, p.r)), p.weight
+		lastValue[0] = p.weight * min(limit, max(-limit, p.r))
+		lastWeight[0] = p.weight
 		for lag := range products {
 			products[lag] += lastValue[0] * lastValue[lag]
 			weights[lag] += lastWeight[0] * lastWeight[lag]
@@ -197,7 +206,8 @@ func (m *model) fitNoise(rows []residual, cut float64) {
 	for lag := range c {
 		c[lag] = products[lag] / (weights[lag] + tiny)
 	}
-	spread, variance := math.Sqrt(2/weights[0]), max(c[0], c[1], 0)
+	spread := math.Sqrt(2 / weights[0])
+	variance := max(c[0], c[1], 0)
 	if m.kind != Share { // the first guess at the weights may be far off
 		var mean float64
 		for i := range rows {
@@ -224,8 +234,11 @@ func (m *model) fitDoubt(rows []residual, block int) {
 		if p.regime == m.regime {
 			current.add(p, m)
 		}
-		if part.add(p, m); part.count == block {
-			seen, explained, blocks = seen+part.mean()*part.mean(), explained+part.noise(m).total(), blocks+1
+		part.add(p, m)
+		if part.count == block {
+			seen += part.mean() * part.mean()
+			explained += part.noise(m).total()
+			blocks += 1
 			part = tally{}
 		}
 	}
@@ -278,7 +291,8 @@ func (t *tally) noise(m *model) noise {
 
 // doubtfulNoise adds what the model may have got wrong.
 func (t *tally) doubtfulNoise(m *model) noise {
-	n, lean := t.noise(m), t.onRest/t.weight-m.seasons.weekendShare
+	n := t.noise(m)
+	lean := t.onRest/t.weight - m.seasons.weekendShare
 	n.between += m.doubt + lean*lean*m.seasons.weekendDoubt
 	return n
 }

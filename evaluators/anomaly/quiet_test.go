@@ -58,7 +58,8 @@ func TestHealthySeriesAreQuiet(t *testing.T) {
 			const series, hours = 8, 672
 			episodes := 0
 			for seed := range uint64(series) {
-				f, quietUntil := newFeed(Options{Measure: c.measure}), 0
+				f := newFeed(Options{Measure: c.measure})
+				quietUntil := 0
 				random := rand.New(rand.NewPCG(seed, uint64(traffic)))
 				for hour := range hours {
 					units := make([]float64, int(distuv.Poisson{Lambda: traffic * math.Exp(0.7*math.Sin(float64(hour)*math.Pi/12)), Src: random}.Rand()))
@@ -76,8 +77,10 @@ func TestHealthySeriesAreQuiet(t *testing.T) {
 					case len(units) > 1:
 						p.Stddev = stat.StdDev(units, nil)
 					}
-					if p.Value = c.metric(units); f.one(p).State.Flagged() && hour >= quietUntil {
-						episodes, quietUntil = episodes+1, hour+24
+					p.Value = c.metric(units)
+					if f.one(p).State.Flagged() && hour >= quietUntil {
+						episodes += 1
+						quietUntil = hour + 24
 					}
 				}
 			}

@@ -61,13 +61,16 @@ func (r *Result) Band() (Band, bool) {
 func (m *model) band(expected float64, by noise, limit float64) Band {
 	edge := func(side, bound float64) float64 {
 		beyond := func(x float64) bool { return math.Abs(m.distance(x, expected, by)) > limit }
-		inside, step := expected, side*limit*math.Sqrt(by.total())*m.slope(expected)
+		inside := expected
+		step := side * limit * math.Sqrt(by.total()) * m.slope(expected)
 		outside := inside + step
 		for ; side*(bound-outside) > 0 && !beyond(outside); step *= 2 {
-			inside, outside = outside, outside+step
+			inside = outside
+			outside += step
 		}
 		if side*(bound-outside) <= 0 {
-			if outside = bound; !beyond(bound) {
+			outside = bound
+			if !beyond(bound) {
 				return bound
 			}
 		}

@@ -80,11 +80,13 @@ func (m *model) fitWeekend(rows []residual) {
 		}
 	}
 	const usual = 0.2 * 0.2
-	m.seasons.weekendShare, m.seasons.weekendDoubt = sides[1].weight/(sides[0].weight+sides[1].weight), usual
+	m.seasons.weekendShare = sides[1].weight / (sides[0].weight + sides[1].weight)
+	m.seasons.weekendDoubt = usual
 	if sides[0].count == 0 || sides[1].count == 0 {
 		return
 	}
-	difference, variance := sides[1].mean()-sides[0].mean(), sides[0].noise(m).total()+sides[1].noise(m).total()
+	difference := sides[1].mean() - sides[0].mean()
+	variance := sides[0].noise(m).total() + sides[1].noise(m).total()
 	prior := max(usual, difference*difference-variance)
 	trust := prior / (prior + variance)
 	m.seasons.weekendDoubt = trust * variance
@@ -108,10 +110,12 @@ func (c *cells) add(cell int, p *residual, sign float64) {
 func (c *cells) mean(cell int, kernel []float64) float64 {
 	r, weight := c.r[cell], c.weight[cell]
 	if len(kernel) > 1 {
-		r, weight = 0, 0
+		r = 0
+		weight = 0
 		for i, share := range kernel {
 			neighbour := (cell + 24 + i - len(kernel)/2) % 24
-			r, weight = r+share*c.r[neighbour], weight+share*c.weight[neighbour]
+			r += share * c.r[neighbour]
+			weight += share * c.weight[neighbour]
 		}
 	}
 	if weight < 1e-4 {
@@ -148,7 +152,8 @@ func (m *model) fitSeason(rows []residual, cellOf func(*point) int, kernel []flo
 		for i := first; i < end; i++ {
 			all.add(cellOf(&rows[i].point), &rows[i], 1)
 		}
-		days, total = append(days, day), sums{total.agreement + day.agreement, total.size + day.size}
+		days = append(days, day)
+		total = sums{total.agreement + day.agreement, total.size + day.size}
 	}
 	if total.agreement <= tiny {
 		return

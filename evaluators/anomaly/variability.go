@@ -10,7 +10,8 @@ func (d *Detector) changedVariability(margin float64) *Finding {
 }
 
 func (d *Detector) describeVariability(shape Shape, length int, ratio float64) *Finding {
-	m, window := d.model, d.recent[len(d.recent)-length:]
+	m := d.model
+	window := d.recent[len(d.recent)-length:]
 	newest := &window[length-1]
 	return &Finding{
 		Shape: shape, Rose: ratio > 1, Since: window[0].time(), Until: newest.time(), Ratio: math.Sqrt(ratio),
@@ -20,7 +21,8 @@ func (d *Detector) describeVariability(shape Shape, length int, ratio float64) *
 
 // jitters finds buckets that differ from one another more than they used to.
 func (d *Detector) jitters(limit float64) *Finding {
-	m, newest := d.model, len(d.recent)-1
+	m := d.model
+	newest := len(d.recent) - 1
 	if !m.seasons.knowsWeek() {
 		return nil // a season that is not yet learnt looks like jitter
 	}
@@ -35,7 +37,8 @@ func (d *Detector) jitters(limit float64) *Finding {
 			break
 		}
 		for len(sums) <= w.length {
-			p, before := &d.recent[newest+1-len(sums)], &d.recent[newest-len(sums)]
+			p := &d.recent[newest+1-len(sums)]
+			before := &d.recent[newest-len(sums)]
 			square := 1.0 // what a flagged level shows is no news here
 			if p.side == 0 && before.side == 0 {
 				carried := m.persistence * m.between * math.Sqrt(p.weight*before.weight)
@@ -44,7 +47,8 @@ func (d *Detector) jitters(limit float64) *Finding {
 			}
 			sums = append(sums, sums[len(sums)-1]+square)
 		}
-		length, tail := float64(w.length), max(1, w.length/4)
+		length := float64(w.length)
+		tail := max(1, w.length/4)
 		ratio := sums[w.length] / length
 		if w.length >= shortWindow && ratio > least && length*(ratio-1-math.Log(ratio)) > limit*limit && sums[tail]/float64(tail)-1 > (ratio-1)/2 {
 			return d.describeVariability(Jitter, w.length, ratio)
@@ -76,7 +80,9 @@ func (m *model) fitSpread(rows []residual) {
 		p := &rows[i]
 		seen, possible := f.spreadOf(p)
 		excess := (seen - m.dispersion*possible) / (m.dispersion * f.slope(p.expected))
-		squares, units, total = squares+excess*excess/p.n, units+p.n, total+seen
+		squares += excess * excess / p.n
+		units += p.n
+		total += seen
 	}
 	if total > 10 {
 		m.spread = spread{max(1, squares/float64(len(rows))), units}
@@ -96,14 +102,16 @@ func (d *Detector) spreads(limit float64) *Finding {
 			break
 		}
 		for len(newest) <= w.length {
-			p, sum := &d.recent[len(d.recent)-len(newest)], newest[len(newest)-1]
+			p := &d.recent[len(d.recent)-len(newest)]
+			sum := newest[len(newest)-1]
 			if p.side == 0 {
 				seen, possible := m.family.(shares).spreadOf(p)
 				sum = sums{sum.seen + seen, sum.usual + m.dispersion*possible, sum.units + p.n}
 			}
 			newest = append(newest, sum)
 		}
-		all, tail := newest[w.length], newest[max(1, w.length/4)]
+		all := newest[w.length]
+		tail := newest[max(1, w.length/4)]
 		if w.length < shortWindow || all.units < manyUnits || tail.usual == 0 {
 			continue
 		}

@@ -17,7 +17,8 @@ func (c change) side() int8 { return int8(math.Copysign(1, c.z)) }
 
 // changedLevel finds the window that is furthest past its limit.
 func (d *Detector) changedLevel(margin float64) (best change, found bool) {
-	m, newest := d.model, len(d.recent)-1
+	m := d.model
+	newest := len(d.recent) - 1
 	var all tally
 	var expected, season, cut float64
 	calm := newest > 0 && d.recent[newest-1].side == 0
@@ -28,7 +29,8 @@ func (d *Detector) changedLevel(margin float64) (best change, found bool) {
 		for all.count < w.length {
 			p := &d.recent[newest-all.count]
 			all.add(p, m)
-			expected, season = expected+p.weight*p.expected, season+p.weight*p.season
+			expected += p.weight * p.expected
+			season += p.weight * p.season
 			// A spike that is over, and was flagged, is no evidence for the next thing.
 			if !calm || p.side == 0 || math.Abs(p.z) < 2.5 {
 				cut += p.weight * p.tamed()
@@ -42,7 +44,8 @@ func (d *Detector) changedLevel(margin float64) (best change, found bool) {
 		c.x = c.expected + m.slope(c.expected)*r
 		c.z = m.distance(c.x, c.expected, c.noise)
 		if excess := math.Abs(c.z) - c.limit; excess > 0 && (!found || excess > math.Abs(best.z)-best.limit) && d.goesOn(w.length, r) {
-			best, found = c, true
+			best = c
+			found = true
 		}
 	}
 	return best, found
@@ -63,7 +66,8 @@ func (d *Detector) goesOn(length int, effect float64) bool {
 func meanOf(window []residual, value func(*residual) float64) float64 {
 	var sum, weight float64
 	for i := range window {
-		sum, weight = sum+window[i].weight*value(&window[i]), weight+window[i].weight
+		sum += window[i].weight * value(&window[i])
+		weight += window[i].weight
 	}
 	return sum / weight
 }
@@ -81,7 +85,8 @@ func (m *model) isPreviousLevel(c change) bool {
 
 // sharpen finds the bucket in which a change began, since windows come in only a few lengths.
 func (d *Detector) sharpen(c change) change {
-	m, side := d.model, float64(c.side())
+	m := d.model
+	side := float64(c.side())
 	var all tally
 	var expected, season, strongest float64
 	flagged, calm := c.length, false
@@ -92,12 +97,14 @@ func (d *Detector) sharpen(c change) change {
 		}
 		calm = all.count > 0 && p.side == 0
 		all.add(p, m)
-		expected, season = expected+p.weight*p.expected, season+p.weight*p.season
+		expected += p.weight * p.expected
+		season += p.weight * p.season
 		// With the noise of single buckets alone, a step is strongest exactly at its start.
 		if strength := side * all.r / math.Sqrt(all.weight); strength > strongest {
 			strongest = strength
 			sharper := change{length: all.count, expected: expected / all.weight, season: season / all.weight, limit: c.limit, noise: all.doubtfulNoise(m)}
-			if sharper.z = m.distance(sharper.expected+m.slope(sharper.expected)*all.mean(), sharper.expected, sharper.noise); side*sharper.z > c.limit {
+			sharper.z = m.distance(sharper.expected+m.slope(sharper.expected)*all.mean(), sharper.expected, sharper.noise)
+			if side*sharper.z > c.limit {
 				c = sharper
 			}
 		}
@@ -107,7 +114,8 @@ func (d *Detector) sharpen(c change) change {
 
 func (d *Detector) describeLevel(c change) *Finding {
 	c = d.sharpen(c)
-	m, window := d.model, d.recent[len(d.recent)-c.length:]
+	m := d.model
+	window := d.recent[len(d.recent)-c.length:]
 	x := meanOf(window, func(p *residual) float64 { return p.x })
 	finding := &Finding{
 		Shape: Shift, Rose: c.z > 0, Since: window[0].time(), Until: window[c.length-1].time(),

@@ -43,7 +43,8 @@ func New(definition *monitors.Check, files fs.FS, at monitors.Place) *Check {
 		c.least = *cmp.Or(definition.Min, &c.least)
 	default:
 		var err error
-		if c.schema, c.schemaText, err = compileSchema(string(definition.Schema), files); err != nil {
+		c.schema, c.schemaText, err = compileSchema(string(definition.Schema), files)
+		if err != nil {
 			at.Key("schema").Errorf("%v", err)
 		}
 	}
@@ -81,15 +82,18 @@ func (c *Check) Evaluate(u *trace.Unit) Result {
 		result.Value = bleu(words(text), words(expected))
 		result.Reason = fmt.Sprintf("BLEU is %.3f, below %v.", result.Value, c.least)
 	case "exact":
-		if result.Reason = "It differs from the expected text."; strings.TrimSpace(text) == strings.TrimSpace(expected) {
+		result.Reason = "It differs from the expected text."
+		if strings.TrimSpace(text) == strings.TrimSpace(expected) {
 			result.Value = 1
 		}
 	default:
-		if result.Reason = violation(c.schema, text); result.Reason == "" {
+		result.Reason = violation(c.schema, text)
+		if result.Reason == "" {
 			result.Value = 1
 		}
 	}
-	if result.Passed = result.Value >= c.least; result.Passed {
+	result.Passed = result.Value >= c.least
+	if result.Passed {
 		result.Reason = ""
 	}
 	return result

@@ -58,7 +58,8 @@ func TestCommonSubsequenceEqualsTheTable(t *testing.T) {
 		var table [201][201]int
 		for i := range a {
 			for j := range b {
-				if table[i+1][j+1] = max(table[i][j+1], table[i+1][j]); a[i] == b[j] {
+				table[i+1][j+1] = max(table[i][j+1], table[i+1][j])
+				if a[i] == b[j] {
 					table[i+1][j+1] = table[i][j] + 1
 				}
 			}

@@ -14,12 +14,14 @@ const mostWords = 20_000
 // are written without spaces, each character is a word.
 func words(text string) []string {
 	var found []string
-	text, start := strings.ToLower(text)+" ", -1
+	text = strings.ToLower(text) + " "
+	start := -1
 	for i, r := range text {
 		alone := r >= 0x0E00 && unicode.IsLetter(r) && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
 		inWord := !alone && (unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r))
 		if start >= 0 && !inWord {
-			found, start = append(found, text[start:i]), -1
+			found = append(found, text[start:i])
+			start = -1
 		}
 		if alone {
 			found = append(found, string(r))
@@ -54,7 +56,9 @@ func commonSubsequence(a, b []string) int {
 	for i, word := range b {
 		rows[i] = ids[word]
 	}
-	length, matches, carries := 0, make([]uint64, len(ids)+1), make([]uint64, len(b))
+	length := 0
+	matches := make([]uint64, len(ids)+1)
+	carries := make([]uint64, len(b))
 	for from := 0; from < len(a); from += 64 {
 		columns := a[from:min(from+64, len(a))]
 		for bit, word := range columns {
@@ -78,7 +82,9 @@ func bleu(text, reference []string) float64 {
 	if len(text)+len(reference) == 0 {
 		return 1
 	}
-	orders, logSum, smoothed := min(4, len(text)), 0.0, 1.0
+	orders := min(4, len(text))
+	logSum := 0.0
+	smoothed := 1.0
 	for n := 1; n <= max(orders, 1); n++ {
 		matched := float64(sharedGrams(text, reference, n))
 		if matched == 0 && n == 1 {

@@ -79,7 +79,8 @@ func (j *Judge) Open(u *trace.Unit) (c *Case, missing string) {
 		if len(shorter) >= len(c.prompt) {
 			break
 		}
-		c.prompt, c.overflows = shorter, true
+		c.prompt = shorter
+		c.overflows = true
 	}
 	c.Key = Hash(j.question, c.prompt)
 	return c, ""
@@ -101,7 +102,8 @@ func (c *Case) question(model string, repeat int) *Question {
 	j := c.judge
 	q := &Question{Model: model, Request: Request{Instructions: j.instructions, Prompt: c.prompt, Schema: j.schema, Chances: j.decides()}}
 	if repeat > 0 {
-		q.Variant, q.Temperature = strconv.Itoa(repeat), repeatTemperature
+		q.Variant = strconv.Itoa(repeat)
+		q.Temperature = repeatTemperature
 	}
 	if !j.inspects() {
 		q.Shorter = func(bytes int) string { return j.prompt.fit(c.values, bytes) }
@@ -155,7 +157,8 @@ func (c *Case) Decide(ask Asker) (Verdict, error) {
 	votes, err := c.poll(ask, models, 0, 1)
 	var overruled []vote
 	if err == nil && j.definition.EscalateTo != "" && j.unsure(votes) {
-		models, overruled = []string{j.definition.EscalateTo}, votes
+		models = []string{j.definition.EscalateTo}
+		overruled = votes
 		votes, err = c.poll(ask, models, 0, 1)
 	}
 	if err != nil {
@@ -213,14 +216,17 @@ func (j *Judge) conclude(votes, overruled []vote) Verdict {
 	verdict := Verdict{Status: StatusOK, Key: kept.Key, Reasoning: kept.reasoning, Cached: true}
 	switch {
 	case kept.Failure != nil:
-		verdict.Status, verdict.Reasoning = StatusError, kept.Failure.Message
+		verdict.Status = StatusError
+		verdict.Reasoning = kept.Failure.Message
 		verdict.Retry = slices.ContainsFunc(votes, func(v vote) bool { return v.Retry })
 		kept.opinion = opinion{}
 	case kept.abstained:
 		verdict.Status = StatusNotApplicable
 	default:
-		verdict.Value, verdict.Label = kept.value, kept.label
-		verdict.Score, verdict.Passed = j.scale.Score(kept.value), j.scale.Passes(kept.value)
+		verdict.Value = kept.value
+		verdict.Label = kept.label
+		verdict.Score = j.scale.Score(kept.value)
+		verdict.Passed = j.scale.Passes(kept.value)
 	}
 	verdict.Details = details(kept, votes, overruled)
 	var models []string

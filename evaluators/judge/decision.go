@@ -16,7 +16,8 @@ const notApplicableToken = "X"
 func (s Scale) tokens() []string {
 	tokens := make([]string, len(s.Levels()))
 	for i, level := range s.Levels() {
-		if tokens[i] = level.Name; s.Labels != nil || s.Min < 0 || s.Max > 9 {
+		tokens[i] = level.Name
+		if s.Labels != nil || s.Min < 0 || s.Max > 9 {
 			tokens[i] = string(rune('A' + i))
 		}
 	}
@@ -41,7 +42,8 @@ func (j *Judge) decisionFormat() string {
 // readDecision weighs each level by its probability. A model that reports none
 // is taken at its word.
 func (j *Judge) readDecision(reply Reply, prompt string) (opinion, error) {
-	levels, tokens := j.scale.Levels(), j.scale.tokens()
+	levels := j.scale.Levels()
+	tokens := j.scale.tokens()
 	if j.mayAbstain() {
 		tokens = append(tokens, notApplicableToken)
 	}
@@ -49,7 +51,8 @@ func (j *Judge) readDecision(reply Reply, prompt string) (opinion, error) {
 	if !slices.Contains(tokens, said) {
 		return j.readText(reply, prompt)
 	}
-	chances, total := make([]float64, len(tokens)), 0.0
+	chances := make([]float64, len(tokens))
+	total := 0.0
 	for token, chance := range reply.Chances {
 		if i := slices.Index(tokens, strings.ToUpper(strings.TrimSpace(token))); i >= 0 {
 			// Whole millionths add up the same in any order.
@@ -59,7 +62,8 @@ func (j *Judge) readDecision(reply Reply, prompt string) (opinion, error) {
 	}
 	if total < 0.5e6 { // the first token was not the answer
 		clear(chances)
-		chances[slices.Index(tokens, said)], total = 1, 1
+		chances[slices.Index(tokens, said)] = 1
+		total = 1
 	}
 	likeliest := slices.Index(chances, slices.Max(chances))
 	if likeliest == len(levels) {
@@ -78,10 +82,12 @@ func (j *Judge) readDecision(reply Reply, prompt string) (opinion, error) {
 			passing += chance
 		}
 	}
-	o.value, o.unsure = min(max(o.value, j.scale.Min), j.scale.Max), max(passing, 1-passing) < 0.9
+	o.value = min(max(o.value, j.scale.Min), j.scale.Max)
+	o.unsure = max(passing, 1-passing) < 0.9
 	o.reasoning = fmt.Sprintf("The judge chose %s, with probability %.2f.", levels[likeliest].Name, chances[likeliest]/total)
 	if total == 1 {
-		o.probabilities, o.unsure = nil, j.scale.middling(o.value)
+		o.probabilities = nil
+		o.unsure = j.scale.middling(o.value)
 		o.reasoning = fmt.Sprintf("The judge chose %s; the model reported no probabilities.", levels[likeliest].Name)
 	}
 	if j.scale.Labels != nil {

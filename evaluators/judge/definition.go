@@ -46,7 +46,8 @@ func labelScale(d *monitors.Judge, at monitors.Place) Scale {
 	}
 	slices.SortStableFunc(s.Labels, func(a, b Label) int { return cmp.Compare(a.Value, b.Value) })
 	if len(s.Labels) > 0 {
-		s.Min, s.Max = s.Labels[0].Value, s.Labels[len(s.Labels)-1].Value
+		s.Min = s.Labels[0].Value
+		s.Max = s.Labels[len(s.Labels)-1].Value
 	}
 	if s.Min == s.Max {
 		at.Key("labels").Errorf("needs at least two different values, as in { polite = 1, rude = 0 }")
@@ -140,7 +141,8 @@ func (j *Judge) checkMethod(at monitors.Place) {
 }
 
 func (j *Judge) chooseModels(at monitors.Place) {
-	d, known := &j.definition, slices.Sorted(maps.Keys(j.setting.Models))
+	d := &j.definition
+	known := slices.Sorted(maps.Keys(j.setting.Models))
 	check := func(name string, at monitors.Place) {
 		if j.setting.Models[name] == nil && (len(known) > 0 || name != monitors.DefaultModel) {
 			at.Unknown("model", name, known)

@@ -38,7 +38,8 @@ func (c *Case) newInspection(tokens int) *inspection {
 		size := max(bytes/2/piecesAtOnce, shortest)
 		for part := 1; text != ""; part++ {
 			end := runeStart(text, min(size, len(text)))
-			in.pieces, text = append(in.pieces, text[:end]), text[end:]
+			in.pieces = append(in.pieces, text[:end])
+			text = text[end:]
 			name := title
 			if part > 1 || text != "" {
 				name += fmt.Sprintf(", part %d", part)
@@ -103,18 +104,21 @@ func (in *inspection) run(ask Asker, model string, repeat int) (v vote, err erro
 			v.opinion, err = in.judge.read(reply, q.Prompt)
 			return err
 		}
-		if v.Answer, err = ask(q); err != nil || v.Failure != nil {
+		v.Answer, err = ask(q)
+		if err != nil || v.Failure != nil {
 			return v, err
 		}
 		in.shown = nil
 		for _, piece := range v.read {
 			if piece >= 1 && piece <= len(in.pieces) && len(in.shown) < piecesAtOnce && !slices.Contains(v.inspected, piece) && in.step < in.judge.maxSteps() {
-				in.shown, v.inspected = append(in.shown, piece), append(v.inspected, piece)
+				in.shown = append(in.shown, piece)
+				v.inspected = append(v.inspected, piece)
 			}
 		}
 		if in.shown == nil {
 			return v, nil
 		}
-		in.notes, v.earlier = append(in.notes, v.reasoning), append(v.earlier, v.Answer)
+		in.notes = append(in.notes, v.reasoning)
+		v.earlier = append(v.earlier, v.Answer)
 	}
 }

@@ -65,7 +65,8 @@ func (j *Judge) example(example monitors.Example) string {
 }
 
 func (j *Judge) replyFormat(inspecting bool) (string, *Schema) {
-	format, schema := "Reply with one JSON object and nothing else. Its keys, in this order:", Object()
+	format := "Reply with one JSON object and nothing else. Its keys, in this order:"
+	schema := Object()
 	add := func(name, meaning string, shape *Schema) {
 		format += fmt.Sprintf("\n- %q: %s", name, meaning)
 		schema.Properties = append(schema.Properties, Key(name, shape))
@@ -78,15 +79,19 @@ func (j *Judge) replyFormat(inspecting bool) (string, *Schema) {
 		add("read", "the numbers of the pieces that you want to read next, or an empty list if your verdict is final", List(&Schema{Type: "integer"}))
 	}
 	if s := j.scale; s.Labels != nil {
-		names, meaning := s.labelNames(), "exactly "+s.choices()
+		names := s.labelNames()
+		meaning := "exactly " + s.choices()
 		if j.mayAbstain() {
-			names, meaning = append(names, notApplicable), meaning+"; or "+notApplicable+" "+j.whenNotApplicable()
+			names = append(names, notApplicable)
+			meaning = meaning + "; or " + notApplicable + " " + j.whenNotApplicable()
 		}
 		add("label", meaning, Text(names...))
 	} else {
-		shape, meaning := &Schema{Type: "integer", Min: &s.Min, Max: &s.Max, Nullable: j.mayAbstain()}, "a whole number"
+		shape := &Schema{Type: "integer", Min: &s.Min, Max: &s.Max, Nullable: j.mayAbstain()}
+		meaning := "a whole number"
 		if s.Fractional {
-			shape.Type, meaning = "number", "a number, with decimals if need be,"
+			shape.Type = "number"
+			meaning = "a number, with decimals if need be,"
 		}
 		meaning += " from " + number(s.Min) + " to " + number(s.Max) + j.direction()
 		if j.mayAbstain() {

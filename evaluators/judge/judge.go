@@ -53,7 +53,8 @@ func New(definition monitors.Judge, setting Setting, at monitors.Place) *Judge {
 	if d.TranscriptPrompt != "" && (setting.Monitor.Scope != monitors.ScopeSpan || d.Prompt == "") {
 		d.Prompt = d.TranscriptPrompt
 	}
-	d.Template, d.TranscriptPrompt = "", ""
+	d.Template = ""
+	d.TranscriptPrompt = ""
 	j.prompt = parsePrompt(d.Prompt, setting.Monitor, at.Key("prompt"))
 	j.scale = newScale(d, at)
 	j.checkGuidance(at)
@@ -86,8 +87,12 @@ func (j *Judge) Scale() Scale { return j.scale }
 // Definition is a copy of the judge's keys, with its template's filled in.
 func (j *Judge) Definition() monitors.Judge {
 	d := j.definition
-	d.Rubric, d.Labels = maps.Clone(d.Rubric), maps.Clone(d.Labels)
-	d.Steps, d.Examples, d.Details, d.Models = slices.Clone(d.Steps), slices.Clone(d.Examples), slices.Clone(d.Details), slices.Clone(d.Models)
+	d.Rubric = maps.Clone(d.Rubric)
+	d.Labels = maps.Clone(d.Labels)
+	d.Steps = slices.Clone(d.Steps)
+	d.Examples = slices.Clone(d.Examples)
+	d.Details = slices.Clone(d.Details)
+	d.Models = slices.Clone(d.Models)
 	return d
 }
 

@@ -132,9 +132,11 @@ func findNumbers(text string, cards, phones bool) []stretch {
 
 // continuesWord tells whether a digit after the text would be in the middle of a word, a time or a decimal.
 func continuesWord(text string) bool {
-	last, before := byte(' '), byte(' ')
+	last := byte(' ')
+	before := byte(' ')
 	if n := len(text); n > 1 {
-		last, before = text[n-1], text[n-2]
+		last = text[n-1]
+		before = text[n-2]
 	} else if n == 1 {
 		last = text[0]
 	}
@@ -157,7 +159,8 @@ func passesLuhn(number string) bool {
 			if double {
 				digit = digit*2%10 + digit/5
 			}
-			sum, double = sum+digit, !double
+			sum += digit
+			double = !double
 		}
 	}
 	return sum%10 == 0

@@ -15,7 +15,8 @@ import (
 func checkMasks(t *testing.T, m *Masker, mask string, texts ...string) {
 	t.Helper()
 	for _, marked := range texts {
-		text, want := strings.NewReplacer("«", "", "»", "").Replace(marked), marked
+		text := strings.NewReplacer("«", "", "»", "").Replace(marked)
+		want := marked
 		for strings.Contains(want, "«") {
 			before, rest, _ := strings.Cut(want, "«")
 			_, after, _ := strings.Cut(rest, "»")

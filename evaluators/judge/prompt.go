@@ -32,7 +32,9 @@ func parsePrompt(text string, m *monitors.Monitor, at monitors.Place) prompt {
 	for _, match := range placeholder.FindAllStringSubmatchIndex(text, -1) {
 		v := variable{name: text[match[2]:match[3]], optional: match[5] > match[4]}
 		checkVariable(&v.name, m, at)
-		p.texts, p.variables, rest = append(p.texts, text[rest:match[0]]), append(p.variables, v), match[1]
+		p.texts = append(p.texts, text[rest:match[0]])
+		p.variables = append(p.variables, v)
+		rest = match[1]
 	}
 	p.texts = append(p.texts, text[rest:])
 	if text == "" {
@@ -52,7 +54,8 @@ func (p prompt) render(values []*string) string {
 	var out strings.Builder
 	size := 0
 	for i, text := range p.texts {
-		if size += len(text) + 80; i < len(values) && values[i] != nil {
+		size += len(text) + 80
+		if i < len(values) && values[i] != nil {
 			size += len(*values[i])
 		}
 	}
@@ -113,13 +116,15 @@ func (p prompt) fit(values []*string, limit int) string {
 	empty := make([]*string, len(values))
 	for i, value := range values {
 		if value != nil {
-			lengths, empty[i] = append(lengths, len(*value)), new("")
+			lengths = append(lengths, len(*value))
+			empty[i] = new("")
 		}
 	}
 	slices.Sort(lengths)
 	left := limit - len(p.render(empty))
 	for len(lengths) > 1 && lengths[0] <= left/len(lengths) {
-		left, lengths = left-lengths[0], lengths[1:]
+		left -= lengths[0]
+		lengths = lengths[1:]
 	}
 	shortened := slices.Clone(values)
 	for i, value := range values {
@@ -134,11 +139,13 @@ const shortest = 160
 
 // Shorten keeps the start and end of a text of more than limit bytes, and says how much is left out.
 func Shorten(text string, limit int) string {
-	if limit = max(limit, shortest); len(text) <= limit {
+	limit = max(limit, shortest)
+	if len(text) <= limit {
 		return text
 	}
 	keep := (limit - 44) / 2
-	head, tail := runeStart(text, keep), runeStart(text, len(text)-keep)
+	head := runeStart(text, keep)
+	tail := runeStart(text, len(text)-keep)
 	return fmt.Sprintf("%s\n[... %d characters left out ...]\n%s", text[:head], utf8.RuneCountInString(text[head:tail]), text[tail:])
 }
 

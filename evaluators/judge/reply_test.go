@@ -165,7 +165,8 @@ func TestRealRatings(t *testing.T) {
 	replies, _ := os.ReadFile(testutil.PublicData(t, "judge/hanna-raw-replies.jsonl"))
 	expected, _ := os.ReadFile(testutil.PublicData(t, "expected.json"))
 	want := strings.Fields(gjson.GetBytes(expected, `judge/hanna-raw-replies\.jsonl.ratings`).Str)
-	j, right := mustDefine(t, polite), 0
+	j := mustDefine(t, polite)
+	right := 0
 	for i, line := range strings.Split(strings.TrimSpace(string(replies)), "\n") {
 		if got := reading(j, gjson.Get(line, "reply").Str); got == want[i] {
 			right++

@@ -67,12 +67,14 @@ func (s *Schema) encode(bounds bool) json.RawMessage {
 		Required    []string          `json:"required,omitempty"`
 		Others      *bool             `json:"additionalProperties,omitempty"`
 	}
-	out.Type, out.Description = toJSON(s.Type), s.Description
+	out.Type = toJSON(s.Type)
+	out.Description = s.Description
 	for _, choice := range s.Enum {
 		out.Enum = append(out.Enum, toJSON(choice))
 	}
 	if bounds {
-		out.Min, out.Max = s.Min, s.Max
+		out.Min = s.Min
+		out.Max = s.Max
 	} else if s.Type == "integer" && !s.Nullable && s.Min != nil && s.Max != nil && *s.Max-*s.Min < longestEnum {
 		for level := *s.Min; level <= *s.Max; level++ {
 			out.Enum = append(out.Enum, toJSON(level))
@@ -90,7 +92,8 @@ func (s *Schema) encode(bounds bool) json.RawMessage {
 			out.Required = append(out.Required, property.Name)
 			members = append(members, string(toJSON(property.Name))+":"+string(property.Schema.encode(bounds)))
 		}
-		out.Properties, out.Others = json.RawMessage("{"+strings.Join(members, ",")+"}"), new(false)
+		out.Properties = json.RawMessage("{" + strings.Join(members, ",") + "}")
+		out.Others = new(false)
 	}
 	return toJSON(out)
 }

@@ -63,7 +63,8 @@ func findTemplate(name string, files fs.FS, at monitors.Place) (template monitor
 			return template, false
 		}
 		var err error
-		if text, err = monitors.ReadFile(files, name); err != nil {
+		text, err = monitors.ReadFile(files, name)
+		if err != nil {
 			at.Errorf("%v", err)
 			return template, false
 		}
@@ -88,12 +89,14 @@ func merge(template, own monitors.Judge) monitors.Judge {
 		template.TranscriptPrompt = ""
 	}
 	if own.Model != "" || own.Models != nil {
-		template.Model, template.Models = "", nil
+		template.Model = ""
+		template.Models = nil
 	}
 	if own.Labels != nil || own.Scale != nil {
 		template = rescale(template, own)
 	}
-	merged, given := reflect.ValueOf(&template).Elem(), reflect.ValueOf(own)
+	merged := reflect.ValueOf(&template).Elem()
+	given := reflect.ValueOf(own)
 	for i := range given.NumField() {
 		if !given.Field(i).IsZero() {
 			merged.Field(i).Set(given.Field(i))
@@ -106,9 +109,15 @@ func merge(template, own monitors.Judge) monitors.Judge {
 // labels nothing carries over.
 func rescale(template, own monitors.Judge) monitors.Judge {
 	from := newScale(&template, new(monitors.Problems).In(""))
-	rubric, examples, pass := template.Rubric, template.Examples, template.Pass
-	template.Scale, template.Labels, template.Fractional = nil, nil, nil
-	template.Rubric, template.Examples, template.Pass = monitors.Rubric{}, nil, nil
+	rubric := template.Rubric
+	examples := template.Examples
+	pass := template.Pass
+	template.Scale = nil
+	template.Labels = nil
+	template.Fractional = nil
+	template.Rubric = monitors.Rubric{}
+	template.Examples = nil
+	template.Pass = nil
 	if rubric[""] != "" {
 		template.Rubric[""] = rubric[""]
 	}

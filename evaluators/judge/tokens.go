@@ -54,7 +54,8 @@ func (u Usage) Cost(m *monitors.Model) *float64 {
 	}
 	read, write := m.Price.Input, m.Price.Input
 	if m.Provider == "anthropic" {
-		read, write = 0.1*read, 1.25*write
+		read = 0.1 * read
+		write = 1.25 * write
 	}
 	return new((float64(u.Prompt-u.CacheRead-u.CacheWrite)*m.Price.Input +
 		float64(u.CacheRead)**cmp.Or(m.Price.CachedInput, &read) +

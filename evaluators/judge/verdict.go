@@ -70,7 +70,8 @@ func ballots(votes []vote) json.RawMessage {
 		if v.Failure != nil {
 			list[i].Error = v.Failure.Message
 		} else if v.scored() {
-			list[i].Value, list[i].Label = &v.value, v.label
+			list[i].Value = &v.value
+			list[i].Label = v.label
 		}
 	}
 	return toJSON(list)

@@ -65,14 +65,16 @@ func estimate(pairs []Pair, statistics ...func(*crossTable) float64) []*Estimate
 		counts[pair]++
 	}
 	observed := newCrossTable(counts)
-	xs, ys := spreadOver(observed.xs), spreadOver(observed.ys)
+	xs := spreadOver(observed.xs)
+	ys := spreadOver(observed.ys)
 	for _, x := range xs {
 		for _, y := range ys {
 			counts[Pair{x, y}] += priorPairs / float64(len(xs)*len(ys))
 		}
 	}
 	table := newCrossTable(counts)
-	shapes, source := slices.Clone(table.cells), rand.NewPCG(1, 2)
+	shapes := slices.Clone(table.cells)
+	source := rand.NewPCG(1, 2)
 	resampled := make([][]Observation, len(statistics))
 	for range min(max(resampledCells/len(shapes), 200), 2000) {
 		for i, shape := range shapes {
@@ -118,16 +120,19 @@ func newCrossTable(counts map[Pair]float64) *crossTable {
 	t := &crossTable{}
 	pairs := slices.SortedFunc(maps.Keys(counts), func(a, b Pair) int { return cmp.Or(cmp.Compare(a.X, b.X), cmp.Compare(a.Y, b.Y)) })
 	for _, pair := range pairs {
-		t.xs, t.ys = append(t.xs, pair.X), append(t.ys, pair.Y)
+		t.xs = append(t.xs, pair.X)
+		t.ys = append(t.ys, pair.Y)
 	}
 	slices.Sort(t.ys)
-	t.xs, t.ys = slices.Compact(t.xs), slices.Compact(t.ys)
+	t.xs = slices.Compact(t.xs)
+	t.ys = slices.Compact(t.ys)
 	for _, pair := range pairs {
 		x, _ := slices.BinarySearch(t.xs, pair.X)
 		y, _ := slices.BinarySearch(t.ys, pair.Y)
 		t.cells = append(t.cells, cell{x, y, counts[pair]})
 	}
-	t.xShares, t.yShares = make([]float64, len(t.xs)), make([]float64, len(t.ys))
+	t.xShares = make([]float64, len(t.xs))
+	t.yShares = make([]float64, len(t.ys))
 	t.findMargins()
 	return t
 }
@@ -180,7 +185,8 @@ func (t *crossTable) spearman() float64 {
 }
 
 func midRanks(shares []float64) []float64 {
-	ranks, below := make([]float64, len(shares)), 0.0
+	ranks := make([]float64, len(shares))
+	below := 0.0
 	for i, share := range shares {
 		ranks[i] = below + share/2
 		below += share
@@ -207,7 +213,9 @@ func (t *crossTable) moments(xs, ys []float64) (xVariance, yVariance, covariance
 	}
 	total := t.total()
 	for _, c := range t.cells {
-		dx, dy, share := xs[c.x]-xMean, ys[c.y]-yMean, c.weight/total
+		dx := xs[c.x] - xMean
+		dy := ys[c.y] - yMean
+		share := c.weight / total
 		xVariance += share * dx * dx
 		yVariance += share * dy * dy
 		covariance += share * dx * dy

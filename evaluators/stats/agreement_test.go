@@ -37,7 +37,9 @@ func TestRankAndWeightedStatisticsEqualTheirDefinitions(t *testing.T) {
 			var rank Pair
 			for _, b := range pairs {
 				dx, dy := sign(a.X-b.X), sign(a.Y-b.Y)
-				concordance, xUntied, yUntied = concordance+dx*dy, xUntied+dx*dx, yUntied+dy*dy
+				concordance += dx * dy
+				xUntied += dx * dx
+				yUntied += dy * dy
 				apartByChance += (a.X - b.Y) * (a.X - b.Y) / float64(len(pairs))
 				rank = Pair{rank.X + dx, rank.Y + dy}
 			}

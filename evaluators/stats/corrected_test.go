@@ -29,9 +29,12 @@ func TestCorrectedIntervalsCoverTheTruth(t *testing.T) {
 			var weight, squares, passed float64
 			labels := map[bool][]Observation{}
 			for i := range c.scored {
-				w, good := c.weights[i%len(c.weights)], random.Float64() < c.truth
+				w := c.weights[i%len(c.weights)]
+				good := random.Float64() < c.truth
 				verdict := good && random.Float64() < c.passesGood || !good && random.Float64() >= c.failsBad
-				weight, squares, passed = weight+w, squares+w*w, passed+w*indicator(verdict)
+				weight += w
+				squares += w * w
+				passed += w * indicator(verdict)
 				if i < c.labelled {
 					labels[verdict] = append(labels[verdict], Observation{indicator(good), w})
 				}
@@ -42,7 +45,8 @@ func TestCorrectedIntervalsCoverTheTruth(t *testing.T) {
 				continue
 			}
 			raw := Wilson(judged.Mean, judged.N, 0.95)
-			estimated, width = estimated+1, width+corrected.High-corrected.Low
+			estimated += 1
+			width = width + corrected.High - corrected.Low
 			covered += int(indicator(corrected.Low <= c.truth && c.truth <= corrected.High))
 			rawCovered += int(indicator(raw.Low <= c.truth && c.truth <= raw.High))
 		}

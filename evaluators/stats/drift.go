@@ -8,7 +8,8 @@ import "math"
 // noisy it is. So both are tested: for a shift up or down, and for lying further
 // from the first, which also finds moves that leave the mean where it was.
 func Drift(first, second, latest []float64) float64 {
-	shifts, strays := make([]float64, len(first)), make([]float64, len(first))
+	shifts := make([]float64, len(first))
+	strays := make([]float64, len(first))
 	for i := range first {
 		shifts[i] = latest[i] - second[i]
 		strays[i] = math.Abs(latest[i]-first[i]) - math.Abs(second[i]-first[i])

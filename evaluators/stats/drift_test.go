@@ -18,7 +18,8 @@ func TestDriftFindsMovesAndNotNoise(t *testing.T) {
 		"half a level harsher": {0.2, func(x float64) float64 { return x - 0.5 }, trials * 9 / 10, trials},
 		"drawn to the middle":  {0.2, func(x float64) float64 { return 3 + (x-3)/3 }, trials * 9 / 10, trials},
 	} {
-		random, found := rand.New(rand.NewPCG(4, 4)), 0
+		random := rand.New(rand.NewPCG(4, 4))
+		found := 0
 		rate := func(x float64) float64 { return min(5, max(1, math.Round(x+c.noise*random.NormFloat64()))) }
 		for range trials {
 			var first, second, latest []float64
@@ -28,7 +29,8 @@ func TestDriftFindsMovesAndNotNoise(t *testing.T) {
 			}
 			found += int(indicator(Drift(first, second, latest) <= 0.01))
 		}
-		if t.Logf("%s: %d of %d", name, found, trials); found < c.least || found > c.most {
+		t.Logf("%s: %d of %d", name, found, trials)
+		if found < c.least || found > c.most {
 			t.Errorf("%s: found to have moved in %d of %d trials", name, found, trials)
 		}
 	}

@@ -33,7 +33,8 @@ func TestEqualValuesNeverGiveAnIntervalOfNoWidth(t *testing.T) {
 				t.Errorf("%d scores of %v: %v", n, value, got)
 			}
 			s.Stddev = 1e-15 // as a warehouse may compute it
-			if got, ok = s.Interval(nil, 0.95); ok {
+			got, ok = s.Interval(nil, 0.95)
+			if ok {
 				t.Errorf("%d unbounded values of %v: %v", n, value, got)
 			}
 		}

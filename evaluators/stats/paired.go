@@ -31,7 +31,9 @@ func PairedTest(changes []float64) (down, up float64) {
 	var total, risen, squares, step int
 	for i, change := range changes {
 		sizes[i] = max(1, int(math.Round(math.Abs(change)/largest*sizeSteps)))
-		total, squares, step = total+sizes[i], squares+sizes[i]*sizes[i], gcd(step, sizes[i])
+		total += sizes[i]
+		squares += sizes[i] * sizes[i]
+		step = gcd(step, sizes[i])
 		if change > 0 {
 			risen += sizes[i]
 		}
@@ -76,7 +78,8 @@ func Holm(pValues []float64) []float64 {
 		order[i] = i
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(pValues[a], pValues[b]) })
-	adjusted, floor := make([]float64, len(pValues)), 0.0
+	adjusted := make([]float64, len(pValues))
+	floor := 0.0
 	for rank, i := range order {
 		floor = max(floor, min(1, pValues[i]*float64(len(order)-rank)))
 		adjusted[i] = floor

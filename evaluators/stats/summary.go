@@ -91,7 +91,8 @@ func Quantile(sorted []Observation, p float64) float64 {
 	at := func(index float64) float64 {
 		var below float64
 		for _, o := range sorted {
-			if below += o.Weight; below > index+1e-9 {
+			below += o.Weight
+			if below > index+1e-9 {
 				return o.Value
 			}
 		}

@@ -31,7 +31,8 @@ func TestPoolingPartsEqualsSummarizingTheWhole(t *testing.T) {
 			observations[i] = Observation{random.NormFloat64(), 1 + 9*random.Float64()}
 		}
 		cut := random.IntN(len(observations))
-		whole, pooled := Summarize(observations), Pool(Summarize(observations[:cut]), Summarize(observations[cut:]))
+		whole := Summarize(observations)
+		pooled := Pool(Summarize(observations[:cut]), Summarize(observations[cut:]))
 		if math.Abs(whole.Mean-pooled.Mean)+math.Abs(whole.Stddev-pooled.Stddev)+math.Abs(whole.N-pooled.N) > 1e-6 {
 			t.Fatalf("%+v, and pooled %+v", whole, pooled)
 		}

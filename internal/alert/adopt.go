@@ -63,7 +63,8 @@ func (t *conditionTest) guessLevels(a *store.Alert, readings []store.Reading) {
 		first.add(r.Value)
 	}
 	measure := t.detection().Measure
-	low, high := min(*a.LevelBefore, *a.LevelAfter), max(*a.LevelBefore, *a.LevelAfter)
+	low := min(*a.LevelBefore, *a.LevelAfter)
+	high := max(*a.LevelBefore, *a.LevelAfter)
 	margin := (high - low) / 2
 	bounded := measure.Max > measure.Min
 	fits := first.mean() >= low-margin && first.mean() <= high+margin && (!bounded || low >= measure.Min && high <= measure.Max)

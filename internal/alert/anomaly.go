@@ -86,7 +86,8 @@ func (c *Condition) stepOf(segment string, start time.Time, result *anomaly.Resu
 		wanted = c.Direction == monitors.DirectionBoth || finding.Rose && c.Direction == monitors.DirectionWorse
 	}
 	if wanted {
-		now.clear, now.breach = false, c.describeAnomaly(segment, direction, result)
+		now.clear = false
+		now.breach = c.describeAnomaly(segment, direction, result)
 	}
 	return now
 }

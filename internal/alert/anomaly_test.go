@@ -71,7 +71,8 @@ func TestOnlyTheWorseDirectionByDefault(t *testing.T) {
 	for keys, want := range map[string]string{"": "", ", direction = 'up'": "100-109 open", ", direction = 'both'": "100-109 open"} {
 		w := newWorld(t, anomalous+keys)
 		w.publishPattern(0, "*", strings.Repeat("x", 100)+strings.Repeat(".", 10))
-		if w.run(); w.record() != want {
+		w.run()
+		if w.record() != want {
 			t.Errorf("%q: %q, want %q", keys, w.record(), want)
 		}
 	}
@@ -101,7 +102,9 @@ func TestHourlyRunsEqualOneRun(t *testing.T) {
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 7))
 		keys := fmt.Sprintf("%s, direction = 'both', for = %d", anomalous, 1+seed%2)
-		whole, hourly, rate := newWorld(t, keys), newWorld(t, keys), 0.85
+		whole := newWorld(t, keys)
+		hourly := newWorld(t, keys)
+		rate := 0.85
 		for i := range 400 {
 			if i > 120 && random.IntN(30) == 0 {
 				rate = []float64{0.85, 0.85, 0.85, 0.75, 0.6, 0.2}[random.IntN(6)]
@@ -120,7 +123,8 @@ func TestHourlyRunsEqualOneRun(t *testing.T) {
 			hourly.run()
 		}
 		whole.run()
-		if found += len(whole.alerts); hourly.record() != whole.record() || !reflect.DeepEqual(hourly.expectations, whole.expectations) {
+		found += len(whole.alerts)
+		if hourly.record() != whole.record() || !reflect.DeepEqual(hourly.expectations, whole.expectations) {
 			t.Errorf("seed %d: %q, want %q", seed, hourly.record(), whole.record())
 		}
 	}

@@ -50,9 +50,11 @@ type Decision struct {
 // Close the decision's Expectations, also after an error.
 func Decide(test Test) (Decision, error) {
 	d := Decision{Expectations: &Expectations{}}
-	alerts, ids := make([]*store.Alert, len(test.Stored)), map[string]bool{}
+	alerts := make([]*store.Alert, len(test.Stored))
+	ids := map[string]bool{}
 	for i, a := range test.Stored {
-		alerts[i], ids[a.AlertID] = &a, true
+		alerts[i] = &a
+		ids[a.AlertID] = true
 		if a.Active() && !test.IsCurrent(&a) {
 			a.Resolve(store.ResolvedByRetiring, test.Now)
 		}
@@ -140,7 +142,8 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 			opened = append(opened, t.follow(s.segment, s.steps, bySegment[s.segment])...)
 			if last := len(s.expectations) - 1; last >= 0 {
 				isLearning := s.expectations[last].State == anomaly.Learning
-				learning, tested = learning || isLearning, tested || !isLearning
+				learning = learning || isLearning
+				tested = tested || !isLearning
 			}
 			if err := d.Expectations.add(t, s.segment, s.expectations); err != nil {
 				return err
@@ -166,7 +169,8 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 	if t.Anomalous() && !h.Written.Before(t.from) {
 		d.Tested = append(d.Tested, store.Tested{Alert: t.Name, From: t.from})
 	}
-	if d.Learnt = d.Learnt || t.untested; learning && !tested {
+	d.Learnt = d.Learnt || t.untested
+	if learning && !tested {
 		d.Learning = append(d.Learning, t.Name)
 	}
 	return opened, nil

@@ -76,7 +76,8 @@ func Subject(metric, evaluator, segment string) string {
 func (c *Condition) over(first, last time.Time) string {
 	width, unit := time.Hour, "hours"
 	if c.Calendar.Daily {
-		width, unit = 24*time.Hour, "days"
+		width = 24 * time.Hour
+		unit = "days"
 	}
 	if count := last.Sub(first).Round(width)/width + 1; count > 1 {
 		return fmt.Sprintf(" over %d %s", count, unit)
@@ -87,7 +88,9 @@ func (c *Condition) over(first, last time.Time) string {
 func (c *Condition) describeThreshold(segment string, sample stats.Summary, start, first time.Time) *breach {
 	b := &breach{kind: store.KindThreshold, direction: store.Down, since: start, observed: sample.Mean, low: c.Threshold}
 	if c.watches(store.Up) {
-		b.direction, b.low, b.high = store.Up, nil, c.Threshold
+		b.direction = store.Up
+		b.low = nil
+		b.high = c.Threshold
 	}
 	relation := map[string]string{"<": "below", "<=": "at or below", ">": "above", ">=": "at or above"}[c.Op]
 	b.summary = fmt.Sprintf("%s is %s%s, %s the threshold of %s.", Subject(c.Metric, c.Evaluator, segment),
@@ -98,10 +101,12 @@ func (c *Condition) describeThreshold(segment string, sample stats.Summary, star
 func (c *Condition) describeAnomaly(segment, direction string, result *anomaly.Result) *breach {
 	f := result.Finding
 	b := &breach{direction: direction, since: f.Since, observed: f.Observed, low: &f.Band.Low, high: &f.Band.High}
-	subject, over := Subject(c.Metric, c.Evaluator, segment), c.over(f.Since, f.Until)
+	subject := Subject(c.Metric, c.Evaluator, segment)
+	over := c.over(f.Since, f.Until)
 	moved, drifted := "fell", "has drifted down"
 	if f.Rose {
-		moved, drifted = "rose", "has drifted up"
+		moved = "rose"
+		drifted = "has drifted up"
 	}
 	number := func(value float64) string { return Format(c.Metric, value) }
 	expected := fmt.Sprintf("%s was expected (%s to %s)", number(f.Band.Expected), number(f.Band.Low), number(f.Band.High))
@@ -110,9 +115,11 @@ func (c *Condition) describeAnomaly(segment, direction string, result *anomaly.R
 		b.kind, b.summary = store.KindNewLevel, fmt.Sprintf("%s is at a new level: it %s from %s to %s and has stayed there.",
 			subject, moved, number(f.Levels.Before), number(f.Levels.After))
 	case f.Shape == anomaly.Jitter:
-		b.kind, b.summary = store.KindVariability, fmt.Sprintf("%s has swung %.1f times as widely as usual%s.", subject, f.Ratio, over)
+		b.kind = store.KindVariability
+		b.summary = fmt.Sprintf("%s has swung %.1f times as widely as usual%s.", subject, f.Ratio, over)
 	case f.Shape == anomaly.Spread:
-		b.kind, b.summary = store.KindVariability, fmt.Sprintf("%s hides a change: single scores have been %.1f times as far apart as usual%s.", subject, f.Ratio, over)
+		b.kind = store.KindVariability
+		b.summary = fmt.Sprintf("%s hides a change: single scores have been %.1f times as far apart as usual%s.", subject, f.Ratio, over)
 	case f.Shape == anomaly.Drift:
 		b.kind, b.summary = store.KindDrift, fmt.Sprintf("%s %s to %s%s; %s.", subject, drifted, number(f.Observed), over, expected)
 	default:
@@ -129,8 +136,12 @@ func (c *Condition) describeAnomaly(segment, direction string, result *anomaly.R
 
 // describe makes an alert tell of its newest breach.
 func (b *breach) describe(a *store.Alert) {
-	a.Kind, a.Direction, a.Summary = b.kind, b.direction, store.Text(b.summary)
-	a.Observed, a.ExpectedLow, a.ExpectedHigh = &b.observed, b.low, b.high
+	a.Kind = b.kind
+	a.Direction = b.direction
+	a.Summary = store.Text(b.summary)
+	a.Observed = &b.observed
+	a.ExpectedLow = b.low
+	a.ExpectedHigh = b.high
 	if b.levels != nil {
 		a.LevelAfter = &b.levels.After
 		if a.LevelBefore == nil {

@@ -51,9 +51,13 @@ func (e *Expectations) EachPage(use func([]store.Expectation) error) error {
 		}
 		for i := range series.Buckets {
 			b, row := &series.Buckets[i], series.Shared
-			row.BucketStart, row.State, row.Observed = time.Unix(b.Start, 0).UTC(), string(b.State), b.Observed
+			row.BucketStart = time.Unix(b.Start, 0).UTC()
+			row.State = string(b.State)
+			row.Observed = b.Observed
 			if b.HasBand {
-				row.Expected, row.ExpectedLow, row.ExpectedHigh = &b.Band.Expected, &b.Band.Low, &b.Band.High
+				row.Expected = &b.Band.Expected
+				row.ExpectedLow = &b.Band.Low
+				row.ExpectedHigh = &b.Band.High
 			}
 			page = append(page, row)
 		}

@@ -42,7 +42,8 @@ func (c *Condition) gauge() gauge {
 // variance describes a bucket's squared deviations. The unit furthest out
 // bounds their spread, so a variance that one unit made is never sure.
 func (c *Condition) variance(r store.Reading) stats.Summary {
-	variance, furthest := r.Value*r.Value, max(r.Ranks.Max-r.Ranks.P50, r.Ranks.P50-r.Ranks.Min)
+	variance := r.Value * r.Value
+	furthest := max(r.Ranks.Max-r.Ranks.P50, r.Ranks.P50-r.Ranks.Min)
 	ofNormalValues := math.Sqrt2 * max(variance, *c.Threshold**c.Threshold)
 	return stats.Summary{Weight: r.Weight, N: r.N, Mean: variance, Stddev: max(ofNormalValues, r.Value*math.Sqrt(max(0, furthest*furthest-variance)))}
 }

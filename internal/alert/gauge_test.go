@@ -39,7 +39,8 @@ func readingOf(metric string, units []stats.Observation) store.Reading {
 
 // simulateSegment lists the hours at which alerts open on a segment with so many units an hour.
 func simulateSegment(t *testing.T, keys string, scale Scale, traffic float64, hours int, seed uint64, unit func(hour int) unitValue) (opened []int) {
-	w, random := newWorld(t, keys), rand.New(rand.NewPCG(seed, uint64(traffic)))
+	w := newWorld(t, keys)
+	random := rand.New(rand.NewPCG(seed, uint64(traffic)))
 	w.conditions[0].Scale = scale
 	h, metric := &store.History{Readings: map[string][]store.Reading{}}, w.conditions[0].Metric
 	for i := range hours {
@@ -67,7 +68,8 @@ func simulateSegment(t *testing.T, keys string, scale Scale, traffic float64, ho
 // Each threshold is one that a healthy agent clears with a modest margin.
 func TestSegmentsPageForAChangeAndNotForNoise(t *testing.T) {
 	const month, segments = 672, 5
-	scores, good := Scale{Min: 1, Max: 5}, oneOf(1, 3, 3, 4, 4, 4, 4, 5, 5, 5, 5, 5)
+	scores := Scale{Min: 1, Max: 5}
+	good := oneOf(1, 3, 3, 4, 4, 4, 4, 5, 5, 5, 5, 5)
 	for _, c := range []struct {
 		keys         string
 		scale        Scale
@@ -98,7 +100,8 @@ func TestSegmentsPageForAChangeAndNotForNoise(t *testing.T) {
 			}
 			result := fmt.Sprintf("%s, %v units an hour: %d false alerts in %d months (%d if literal), and a change takes %.1f hours",
 				c.keys, traffic, alerts, segments, literal, float64(delay)/segments)
-			if t.Log(result); alerts > segments || traffic == 2 && literal < 4*segments || traffic > 2 && delay > 16*segments {
+			t.Log(result)
+			if alerts > segments || traffic == 2 && literal < 4*segments || traffic > 2 && delay > 16*segments {
 				t.Fail()
 			}
 		}

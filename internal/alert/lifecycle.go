@@ -103,13 +103,18 @@ func (l *lifecycle) backdate(a *store.Alert) {
 func (l *lifecycle) takeUp() {
 	a := l.earlier[0]
 	if l.currentIsNew() {
-		a.FirstBucket, l.opened = l.current.FirstBucket, l.opened[:len(l.opened)-1]
+		a.FirstBucket = l.current.FirstBucket
+		l.opened = l.opened[:len(l.opened)-1]
 	} else if l.current != nil && l.current.Active() {
 		l.current.Resolve(store.ResolvedByRetiring, l.now)
 	}
-	l.earlier, l.current, l.evidence, l.adjoins = l.earlier[1:], a, 0, false
+	l.earlier = l.earlier[1:]
+	l.current = a
+	l.evidence = 0
+	l.adjoins = false
 	if !a.Active() && a.Resolution != store.ResolvedByPerson {
-		l.current, l.previous = nil, a
+		l.current = nil
+		l.previous = a
 	}
 }
 
@@ -130,10 +135,12 @@ func (l *lifecycle) open(s step) {
 	l.adjoins = false
 	if l.previous != nil {
 		if end := l.Calendar.At(l.previous.LastBucket).End; !first.After(end) {
-			first, l.adjoins = end, true
+			first = end
+			l.adjoins = true
 		}
 	}
-	l.current, l.evidence = l.newAlert(first, s), 0
+	l.current = l.newAlert(first, s)
+	l.evidence = 0
 	l.opened = append(l.opened, l.current)
 }
 
@@ -163,13 +170,15 @@ func (l *lifecycle) advance(s step) {
 	switch {
 	case s.start.Before(a.LastBucket):
 	case !a.Active() && l.outlastsPerson(s):
-		l.current, l.previous = nil, a
+		l.current = nil
+		l.previous = a
 	case s.afterGap && a.Active() && !a.Notified && s.start.After(a.LastBucket) && !isUnwatched(a, l.unwatchedSince):
 		l.end(s, store.ResolvedByRetiring) // a backfill stopped here, and what came next is unknown
 	case l.worsens(s):
 		l.supersede(s)
 	case s.breach != nil && (a.Kind == store.KindVariability || s.breach.kind != store.KindVariability && s.breach.direction == a.Direction):
-		a.LastBucket, l.evidence = s.start, 0
+		a.LastBucket = s.start
+		l.evidence = 0
 		s.breach.describe(a)
 	case l.recovers(s):
 		l.end(s, store.ResolvedByRecovery)
@@ -205,7 +214,8 @@ func (l *lifecycle) supersede(s step) {
 	a.Resolve(store.ResolvedByWorsening, l.now)
 	l.previous = a
 	l.open(s)
-	l.current.LevelBefore, l.adjoins = a.LevelBefore, false
+	l.current.LevelBefore = a.LevelBefore
+	l.adjoins = false
 }
 
 // recovers weighs a step that does not breach the current alert.
@@ -222,7 +232,8 @@ func (l *lifecycle) recovers(s step) bool {
 	// No longer being flagged is not enough: the detector may only have grown used to it.
 	l.evidence += s.result.Recovery(anomaly.Levels{Before: *a.LevelBefore, After: *a.LevelAfter})
 	if l.evidence < 0 {
-		if l.evidence = 0; a.Active() {
+		l.evidence = 0
+		if a.Active() {
 			a.LastBucket = s.start
 		}
 	}
@@ -242,7 +253,8 @@ func (l *lifecycle) end(s step, resolution store.Text) {
 	switch {
 	case l.currentIsNew() && l.adjoins && l.previous.Resolution == store.ResolvedByRecovery && a.Kind == store.KindThreshold:
 		// The buckets that came late show that the previous alert lasted longer.
-		l.previous.LastBucket, l.opened = a.LastBucket, l.opened[:len(l.opened)-1]
+		l.previous.LastBucket = a.LastBucket
+		l.opened = l.opened[:len(l.opened)-1]
 	case resolution != store.ResolvedByRevision:
 		l.previous = a
 	}

@@ -43,7 +43,9 @@ type series struct {
 
 // prepare finds what the series share.
 func (t *conditionTest) prepare(h *store.History) {
-	t.published, t.stretch, t.peers = h.Published, map[int64]int{}, map[int64]int{}
+	t.published = h.Published
+	t.stretch = map[int64]int{}
+	t.peers = map[int64]int{}
 	stretch := 0
 	for i, start := range h.Published {
 		if i > 0 && t.Calendar.At(h.Published[i-1]).End.Before(start) {
@@ -123,7 +125,8 @@ func (t *conditionTest) withZeros(readings []store.Reading) []store.Reading {
 	filled := make([]store.Reading, 0, len(t.published)-first)
 	for _, start := range t.published[first:] {
 		if len(readings) > 0 && !readings[0].Start.After(start) {
-			filled, readings = append(filled, readings[0]), readings[1:]
+			filled = append(filled, readings[0])
+			readings = readings[1:]
 		} else {
 			filled = append(filled, store.Reading{Start: start, N: 1, Weight: 1})
 		}
@@ -155,7 +158,8 @@ func (t *conditionTest) testAll(page *store.History, stored map[string][]*store.
 				result := &tested[len(tested)-1]
 				workers.Go(func() { result.steps, result.expectations = t.steps(s, stored[s.segment]) })
 			}
-			if workers.Wait(); len(tested) == 0 {
+			workers.Wait()
+			if len(tested) == 0 {
 				return
 			}
 			for _, s := range tested {

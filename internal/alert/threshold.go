@@ -71,7 +71,8 @@ func (c *Condition) smoothed(readings []store.Reading, last int) (sample stats.S
 	parts := make([]stats.Summary, 0, last+1-first)
 	for _, r := range readings[first : last+1] {
 		if !c.HasInterval() {
-			r.Weight, r.N = 1, 1
+			r.Weight = 1
+			r.N = 1
 		}
 		parts = append(parts, summaryOf(r))
 	}
@@ -82,17 +83,20 @@ func (c *Condition) smoothed(readings []store.Reading, last int) (sample stats.S
 func (c *Condition) testThreshold(s *series, at int) step {
 	now := step{start: s.readings[at].Start}
 	sample, first := c.smoothed(s.readings, at)
-	breaches, confidence := c.past(sample.Mean), c.confidence(s.segment)
+	breaches := c.past(sample.Mean)
+	confidence := c.confidence(s.segment)
 	if confidence > 0 {
 		pool, oldest, agrees := c.weigh(s.readings[:at+1], first, breaches, confidence)
 		if !agrees {
 			return now
 		}
 		if c.HasInterval() {
-			sample, first = pool, oldest
+			sample = pool
+			first = oldest
 		}
 	}
-	if now.clear = !breaches; breaches {
+	now.clear = !breaches
+	if breaches {
 		now.breach = c.describeThreshold(s.segment, sample, now.start, s.readings[first].Start)
 	}
 	return now
@@ -102,7 +106,8 @@ func (c *Condition) testThreshold(s *series, at int) step {
 // tells whether the pool bears out that the newest breaches, or that it does not. The
 // metrics that are no average say less a unit, so their pool grows for as long as it leans that way.
 func (c *Condition) weigh(readings []store.Reading, first int, breaches bool, confidence float64) (pool stats.Summary, oldest int, agrees bool) {
-	g, newest := c.gauge(), readings[len(readings)-1].Start
+	g := c.gauge()
+	newest := readings[len(readings)-1].Start
 	for _, r := range readings[first:] {
 		pool = stats.Pool(pool, g.of(r))
 	}
@@ -111,7 +116,8 @@ func (c *Condition) weigh(readings []store.Reading, first int, breaches bool, co
 		// One look is at the confidence asked for. Each other is one more chance of a false alarm, so it must be ten times surer.
 		sureness := 1 - (1-confidence)/10
 		if !looked && (last || pool.N >= g.enough) {
-			looked, sureness = true, confidence
+			looked = true
+			sureness = confidence
 		}
 		switch past := g.past(pool.Mean); {
 		case breaches && g.surelyPast(pool, sureness):

@@ -75,7 +75,8 @@ func TestSegmentsNeedTheirWholeInterval(t *testing.T) {
 	for _, c := range []struct{ keys, segment, record string }{{", confidence = 0", "model=a", "0-0 open"}, {", confidence = 0.95", "*", ""}} {
 		w := newWorld(t, below80+c.keys)
 		w.publish(0, map[string]store.Reading{c.segment: passes(7, 10)})
-		if w.run(); w.record() != c.record {
+		w.run()
+		if w.record() != c.record {
 			t.Errorf("%s: %q, want %q", c.keys, w.record(), c.record)
 		}
 	}
@@ -86,7 +87,8 @@ func TestEqualScoresAreNotCertain(t *testing.T) {
 		w := newWorld(t, "op = '<', threshold = 3")
 		w.conditions[0].Scale = Scale{Min: 1, Max: 5}
 		w.publish(0, map[string]store.Reading{"model=a": {Value: 2, N: n, Weight: n}})
-		if w.run(); w.record() != want {
+		w.run()
+		if w.record() != want {
 			t.Errorf("%v scores of 2: %q, want %q", n, w.record(), want)
 		}
 	}
@@ -193,17 +195,20 @@ func TestAnyOrderOfPublishing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		pattern := rapid.StringOfN(rapid.SampledFrom([]rune("xxx..")), 1, 20, -1).Draw(t, "pattern")
 		keys := below80 + rapid.SampledFrom([]string{"", ", for = 2", ", for = 3"}).Draw(t, "for")
-		whole, pieces := newWorld(t, keys), newWorld(t, keys)
+		whole := newWorld(t, keys)
+		pieces := newWorld(t, keys)
 		whole.publishPattern(0, "*", pattern)
 		whole.run()
 		// As runs do: each takes the newest of what is due, and leaves the rest for later.
 		var due []int
 		for next := 0; next < len(pattern) || len(due) > 0; {
 			for range min(len(pattern)-next, rapid.IntRange(0, 6).Draw(t, "finished")) {
-				due, next = append(due, next), next+1
+				due = append(due, next)
+				next += 1
 			}
 			if len(due) == 0 {
-				due, next = append(due, next), next+1
+				due = append(due, next)
+				next += 1
 			}
 			for range min(len(due), rapid.IntRange(1, 3).Draw(t, "budget")) {
 				i := due[len(due)-1]

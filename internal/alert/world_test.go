@@ -53,7 +53,8 @@ func (w *world) define(version string, conditions ...string) {
 		text = fmt.Appendf(text, "{name = 'c%d', %s},", i, condition)
 	}
 	var problems monitors.Problems
-	if w.monitor = monitors.Parse("m.toml", append(text, ']'), &problems); len(problems) > 0 {
+	w.monitor = monitors.Parse("m.toml", append(text, ']'), &problems)
+	if len(problems) > 0 {
 		w.t.Fatalf("%v", problems)
 	}
 	w.conditions = nil
@@ -63,13 +64,15 @@ func (w *world) define(version string, conditions ...string) {
 }
 
 func passes(passed, n int) store.Reading {
-	rate, size := float64(passed)/float64(n), float64(n)
+	rate := float64(passed) / float64(n)
+	size := float64(n)
 	return store.Reading{Value: rate, Stddev: math.Sqrt(rate * (1 - rate) * size / max(1, size-1)), N: size, Weight: size, Count: int64(n)}
 }
 
 // publish replaces a bucket, and moves the clock to when it is finished.
 func (w *world) publish(i int, readings map[string]store.Reading) {
-	if w.buckets[i] = readings; w.untested.IsZero() || hour(i).Before(w.untested) {
+	w.buckets[i] = readings
+	if w.untested.IsZero() || hour(i).Before(w.untested) {
 		w.untested = hour(i)
 	}
 	if finished := hour(i + 1).Add(20 * time.Minute); finished.After(w.now) {
@@ -113,7 +116,10 @@ func (w *world) history(c *Condition) *store.History {
 			h.Readings[segment] = append(h.Readings[segment], r)
 		}
 		for segment, state := range w.expectations[c.Name][i] {
-			if h.BucketTested, h.SegmentsTested, h.Written = hour(i), hour(i), hour(i); state == "normal" {
+			h.BucketTested = hour(i)
+			h.SegmentsTested = hour(i)
+			h.Written = hour(i)
+			if state == "normal" {
 				continue
 			}
 			if h.States[segment] == nil {
@@ -152,7 +158,8 @@ func (w *world) run() Decision {
 		if w.expectations[e.Alert] == nil {
 			w.expectations[e.Alert] = map[int]map[string]string{}
 		}
-		states, i := w.expectations[e.Alert], hourOf(e.BucketStart)
+		states := w.expectations[e.Alert]
+		i := hourOf(e.BucketStart)
 		if states[i] == nil {
 			states[i] = map[string]string{}
 		}

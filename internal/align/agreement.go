@@ -59,12 +59,15 @@ type Confusion struct {
 
 // measure compares a judge's values with labels.
 func measure(scale judge.Scale, ratings []Rating) Agreement {
-	exact, levels, passes := make([]stats.Pair, len(ratings)), make([]stats.Pair, len(ratings)), make([]stats.Pair, len(ratings))
+	exact := make([]stats.Pair, len(ratings))
+	levels := make([]stats.Pair, len(ratings))
+	passes := make([]stats.Pair, len(ratings))
 	var sameLevel, samePass, labelFails, judgeFails, bothFail int
 	for i, r := range ratings {
 		exact[i] = stats.Pair{X: r.Label, Y: r.Judged}
 		levels[i] = stats.Pair{X: level(scale, r.Label), Y: level(scale, r.Judged)}
-		labelPassed, judgePassed := labelPasses(scale, r.Label), scale.Passes(r.Judged)
+		labelPassed := labelPasses(scale, r.Label)
+		judgePassed := scale.Passes(r.Judged)
 		passes[i] = stats.Pair{X: one[float64](labelPassed), Y: one[float64](judgePassed)}
 		sameLevel += one[int](levels[i].X == levels[i].Y)
 		samePass += one[int](labelPassed == judgePassed)
@@ -130,10 +133,12 @@ func level(scale judge.Scale, value float64) float64 {
 	if scale.Labels == nil && scale.Fractional {
 		return end(scale, scale.Passes(value))
 	}
-	below, above := math.Floor(value), math.Ceil(value)
+	below := math.Floor(value)
+	above := math.Ceil(value)
 	if scale.Labels != nil {
 		i := max(slices.IndexFunc(scale.Labels, func(l judge.Label) bool { return l.Value >= min(value, scale.Max) }), 0)
-		below, above = scale.Labels[max(i-1, 0)].Value, scale.Labels[i].Value
+		below = scale.Labels[max(i-1, 0)].Value
+		above = scale.Labels[i].Value
 	}
 	if lean := (value - below) - (above - value); lean > stats.NoChange || lean > -stats.NoChange && scale.Minimize {
 		return above
@@ -177,7 +182,8 @@ func confusion(scale judge.Scale, pairs []stats.Pair) Confusion {
 	values := slices.Sorted(maps.Keys(seen))
 	c := Confusion{make([]string, len(values)), make([][]int, len(values))}
 	for i, value := range values {
-		c.Levels[i], c.Counts[i] = levelName(scale, value), make([]int, len(values))
+		c.Levels[i] = levelName(scale, value)
+		c.Counts[i] = make([]int, len(values))
 	}
 	for _, pair := range pairs {
 		row, _ := slices.BinarySearch(values, pair.X)

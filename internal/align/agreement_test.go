@@ -66,7 +66,8 @@ func TestKappaOfLLMBar(t *testing.T) {
 			winner, _ := strconv.ParseFloat(pair.Results[len(pair.Results)-1].Unswapped.Winner, 64)
 			ratings = append(ratings, Rating{pair.Label, winner})
 		}
-		got, want := measure(judge.Scale{Min: 1, Max: 2, Pass: 2}, ratings), expected[map[string]float64](t, file)
+		got := measure(judge.Scale{Min: 1, Max: 2, Pass: 2}, ratings)
+		want := expected[map[string]float64](t, file)
 		if math.Abs(*got.Kappa-want["kappa_vs_gold_unswapped"]) > 1e-6 || math.Round(*got.Accuracy*100) != want["correct_unswapped"] {
 			t.Errorf("%s: kappa %v and accuracy %v, want %v", name, *got.Kappa, *got.Accuracy, want)
 		}

@@ -71,7 +71,9 @@ func (a *Aligner) Align(ctx context.Context, j *judge.Judge, rival *Rival, limit
 		}
 		report.Comparison = compare(report.Alignment, a.summarize(rival.Name, second), contest(first, second))
 	}
-	report.JudgeCalls, report.CacheHits, report.CostUSD = a.Spent.Calls, a.Spent.CacheHits, a.Spent.CostUSD
+	report.JudgeCalls = a.Spent.Calls
+	report.CacheHits = a.Spent.CacheHits
+	report.CostUSD = a.Spent.CostUSD
 	scored, err := scoredLabels(ctx, a.Store, a.Monitor.Name, j.Name())
 	if err == nil {
 		report.Correction, err = correct(ctx, a.Store, a.Monitor.Name, j, scored)

@@ -29,7 +29,8 @@ func TestAFieldsLabelsCorrectThePublishedRate(t *testing.T) {
 			t.Fatalf("got %+v, %+v", report, c)
 		}
 		wrong, err := f.Dataset(t.Context(), Choice{Range: compile.AllTime, Limit: 100, Disagreeing: true})
-		if f.check(err); len(wrong.Rows) != 10 || len(report.Disagreements) != 10 || wrong.Rows[0]["drawn"] != drawnByChoice {
+		f.check(err)
+		if len(wrong.Rows) != 10 || len(report.Disagreements) != 10 || wrong.Rows[0]["drawn"] != drawnByChoice {
 			t.Errorf("the disagreements are %v", wrong.Rows)
 		}
 	})
@@ -54,7 +55,8 @@ func TestLabelsCorrectTheRateOfUnevenlySampledBuckets(t *testing.T) {
 		f.check(err)
 		f.run(1)
 		standing, err := Published(t.Context(), f.Store, "m", f.judge)
-		if f.check(err); standing.Corrected.Raw != 1 || standing.Corrected.Low > 5.0/6 || standing.Corrected.High < 5.0/6 {
+		f.check(err)
+		if standing.Corrected.Raw != 1 || standing.Corrected.Low > 5.0/6 || standing.Corrected.High < 5.0/6 {
 			t.Errorf("drawn from %s: %+v", drawnFrom, standing.Corrected)
 		}
 	}
@@ -65,7 +67,8 @@ func TestFeedbackThatFewUnitsHaveCorrectsNothing(t *testing.T) {
 	f.load(0, 60, lenient)
 	f.run(0)
 	report, err := f.Align(t.Context(), f.judge, nil, 0)
-	if f.check(err); report.N != 30 || report.Corrected != nil {
+	f.check(err)
+	if report.N != 30 || report.Corrected != nil {
 		t.Errorf("got %+v", report)
 	}
 }
@@ -81,7 +84,8 @@ func TestDatasetsChooseUnitsAndImportAgain(t *testing.T) {
 			t.Helper()
 			c.Range = compile.AllTime
 			d, err := f.Dataset(t.Context(), c)
-			if f.check(err); len(d.Rows) != want || want > 0 && d.Rows[0]["drawn"] != drawn {
+			f.check(err)
+			if len(d.Rows) != want || want > 0 && d.Rows[0]["drawn"] != drawn {
 				t.Fatalf("%+v gave %d rows: %v", c, len(d.Rows), d.Rows)
 			}
 			return d
@@ -95,7 +99,8 @@ func TestDatasetsChooseUnitsAndImportAgain(t *testing.T) {
 			_, err := d.WriteCSV(&sheet)
 			f.check(err)
 			imported, err := f.importFile(sheet.String(), ImportOptions{})
-			if f.check(err); imported.AtRandom != len(d.Rows) || strings.Contains(sheet.String(), ",=1+1") {
+			f.check(err)
+			if imported.AtRandom != len(d.Rows) || strings.Contains(sheet.String(), ",=1+1") {
 				t.Fatalf("%+v of\n%s", imported, &sheet)
 			}
 		}
@@ -135,7 +140,8 @@ func TestLabelersCountOnceAtTheirMedian(t *testing.T) {
 	_, err := f.importFile("output,labeler,value\n[[verdict=5]],a,5\n[[verdict=5]],b,1\n[[verdict=5]],c,5\n[[verdict=42]],a,1\n", ImportOptions{})
 	f.check(err)
 	report, err := f.Align(t.Context(), f.judge, nil, 0)
-	if f.check(err); report.N != 1 || *report.Accuracy != 1 || report.Errors != 1 {
+	f.check(err)
+	if report.N != 1 || *report.Accuracy != 1 || report.Errors != 1 {
 		t.Errorf("got %+v", report)
 	}
 }

@@ -52,7 +52,9 @@ func FindRival(p *config.Project, m *config.Monitor, j *judge.Judge, name string
 		return nil, fmt.Errorf("%q is no judge of the monitor, nor a model that can be used: %w", name, err)
 	}
 	definition := j.Definition()
-	definition.Model, definition.Models, definition.EscalateTo = name, nil, ""
+	definition.Model = name
+	definition.Models = nil
+	definition.EscalateTo = ""
 	other, err := j.With(definition)
 	return &Rival{j.Name() + " on " + name, other}, err
 }
@@ -74,7 +76,8 @@ func contest(first, second *trial) Contest {
 
 // widestLead is the far end of Agresti and Min's 95% interval for the share of units by which one judge leads.
 func (c Contest) widestLead() float64 {
-	n, lead := float64(c.N+2), math.Abs(float64(c.Nearer-c.Further))
+	n := float64(c.N + 2)
+	lead := math.Abs(float64(c.Nearer - c.Further))
 	return (lead + 1.96*math.Sqrt(float64(c.Nearer+c.Further+1)-lead*lead/n)) / n
 }
 

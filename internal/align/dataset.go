@@ -56,7 +56,8 @@ func (a *Aligner) Dataset(ctx context.Context, c Choice) (*Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields, drawn := a.exportedFields(), drawnAtRandom
+	fields := a.exportedFields()
+	drawn := drawnAtRandom
 	if c.byVerdict() || c.Alert != "" || c.Disagreeing || len(c.Filters) > 0 {
 		drawn = drawnByChoice
 	}
@@ -171,7 +172,8 @@ func (a *Aligner) ofAlert(ctx context.Context, c *Choice) ([]string, error) {
 		// The list runs on from the worst unit to the best, and those that pass did not raise the alert.
 		fine := score.Passed != nil && *score.Passed && examples[0].Passed != nil && !*examples[0].Passed
 		if !fine && !seen[score.UnitID] && c.Range.Contains(score.BucketStart) {
-			ids, seen[score.UnitID] = append(ids, score.UnitID), true
+			ids = append(ids, score.UnitID)
+			seen[score.UnitID] = true
 		}
 	}
 	return ids, err

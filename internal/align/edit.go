@@ -34,7 +34,8 @@ func splitStatements(file string) []statement {
 		if keys := found.Keys(); len(keys) > 0 {
 			s.key = keys[0]
 		}
-		statements, pending = append(statements, s), ""
+		statements = append(statements, s)
+		pending = ""
 	}
 	return statements
 }
@@ -52,7 +53,8 @@ func replaceJudgeKey(file string, index int, key, lines string) (string, error) 
 	)
 	for _, s := range splitStatements(file) {
 		if s.heading {
-			if heading = s.key; slices.Equal(heading, toml.Key{"judge"}) {
+			heading = s.key
+			if slices.Equal(heading, toml.Key{"judge"}) {
 				judge++
 			}
 		}

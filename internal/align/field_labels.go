@@ -37,11 +37,13 @@ func (a *Aligner) takeFieldLabels(ctx context.Context, j *judge.Judge, limit int
 			return nil
 		}
 		label := like
-		if label.Value, err = labelValue(rows.ValueOf(rawjson.Quote(text)), calibration.LabelScale, j.Scale()); err != nil {
+		label.Value, err = labelValue(rows.ValueOf(rawjson.Quote(text)), calibration.LabelScale, j.Scale())
+		if err != nil {
 			return monitors.Problems{{File: a.Monitor.File, Place: "label_field", Message: fmt.Sprintf("in %s, %v; label_scale gives the field's own scale", u.ID, err)}}
 		}
 		label.UnitID = u.ID
-		labels, ids = append(labels, label), append(ids, u.ID)
+		labels = append(labels, label)
+		ids = append(ids, u.ID)
 		return nil
 	})
 	if err != nil {
@@ -52,7 +54,8 @@ func (a *Aligner) takeFieldLabels(ctx context.Context, j *judge.Judge, limit int
 	}
 	// An outcome that nearly every unit has is as random as they are. Feedback that a few users chose to give is not.
 	atRandom := len(labels) >= searched*95/100
-	if labels, err = a.scoredFirst(ctx, labels, ids, limit); err != nil {
+	labels, err = a.scoredFirst(ctx, labels, ids, limit)
+	if err != nil {
 		return err
 	}
 	labels = slices.CompactFunc(labels, func(a, b store.Label) bool { return a.UnitID == b.UnitID })

@@ -41,14 +41,16 @@ func (a *Aligner) Generate(ctx context.Context, d *Dataset, n int, model string)
 	for _, name := range fields {
 		keys = append(keys, judge.Key(name, judge.Text()))
 	}
-	schema, seen := judge.Object(judge.Key("cases", judge.List(judge.Object(keys...)))), map[string]bool{"": true}
+	schema := judge.Object(judge.Key("cases", judge.List(judge.Object(keys...))))
+	seen := map[string]bool{"": true}
 	d.Columns = append(d.Columns, generatedColumn)
 	for _, row := range d.Rows {
 		row[generatedColumn], seen[gist(row["input"])] = "false", true
 	}
 	given := len(d.Rows)
 	for call, barren := 0, 0; len(d.Rows) < given+n; call++ {
-		if barren++; barren > barrenCalls {
+		barren++
+		if barren > barrenCalls {
 			return fmt.Errorf("the model wrote %d of the %d cases, and then only repeated itself", len(d.Rows)-given, n)
 		}
 		reply, err := ask[struct {
@@ -68,7 +70,9 @@ func (a *Aligner) Generate(ctx context.Context, d *Dataset, n int, model string)
 						row[name] = written[name]
 					}
 				}
-				d.Rows, seen[key], barren = append(d.Rows, row), true, 0
+				d.Rows = append(d.Rows, row)
+				seen[key] = true
+				barren = 0
 			}
 		}
 		if a.Progress != nil {

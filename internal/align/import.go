@@ -70,7 +70,8 @@ func (a *Aligner) Import(ctx context.Context, path string, options ImportOptions
 			return Imported{}, problems.Unreadable(err)
 		}
 		value, found := row.Lookup("value")
-		if valued = valued || found; !valued {
+		valued = valued || found
+		if !valued {
 			header = row.Names()
 		}
 		if strings.TrimSpace(value.Text()) == "" {
@@ -89,8 +90,12 @@ func (a *Aligner) Import(ctx context.Context, path string, options ImportOptions
 		case len(labels) == mostLabels:
 			return Imported{}, problems.Unreadable(fmt.Errorf("has more than the limit of %d labels", mostLabels))
 		default:
-			indexOf[key], labels, places = len(labels), append(labels, label), append(places, row.Place())
-			tally.Labels, tally.Inline, tally.AtRandom = len(labels), tally.Inline+one[int](label.Fields != ""), tally.AtRandom+one[int](label.AtRandom)
+			indexOf[key] = len(labels)
+			labels = append(labels, label)
+			places = append(places, row.Place())
+			tally.Labels = len(labels)
+			tally.Inline += one[int](label.Fields != "")
+			tally.AtRandom += one[int](label.AtRandom)
 		}
 	}
 	switch {
@@ -135,7 +140,8 @@ func (a *Aligner) readLabel(row *rows.Row, options ImportOptions) (store.Label, 
 		return label, err
 	}
 	label.Evaluator = j.Name()
-	if label.Value, err = labelValue(row.Get("value"), options.Scale, j.Scale()); errors.Is(err, errOffScale) {
+	label.Value, err = labelValue(row.Get("value"), options.Scale, j.Scale())
+	if errors.Is(err, errOffScale) {
 		return label, fmt.Errorf("%w, or give the file's own with --scale", err)
 	} else if err != nil {
 		return label, err

@@ -36,13 +36,15 @@ func byUnit(labels []store.Label) []consensus {
 		for ; len(labels) > 0 && labels[0].UnitID == c.UnitID; labels = labels[1:] {
 			label := labels[0]
 			values = append(values, stats.Observation{Value: label.Value, Weight: 1})
-			c.AtRandom, c.Fields = c.AtRandom || label.AtRandom, cmp.Or(c.Fields, label.Fields)
+			c.AtRandom = c.AtRandom || label.AtRandom
+			c.Fields = cmp.Or(c.Fields, label.Fields)
 			if label.Note != "" {
 				notes = append(notes, string(label.Note))
 			}
 		}
 		stats.SortByValue(values)
-		c.Value, c.Note = stats.Quantile(values, 0.5), strings.Join(notes, "; ")
+		c.Value = stats.Quantile(values, 0.5)
+		c.Note = strings.Join(notes, "; ")
 		merged = append(merged, c)
 	}
 	return merged
@@ -135,12 +137,14 @@ func correct(ctx context.Context, s *store.Store, monitor string, j *judge.Judge
 	if len(scored) < fewestLabels {
 		return Correction{Uncorrected: fmt.Sprintf("it needs %d labels on scored units that were drawn at random, and there are %d", fewestLabels, len(scored))}, nil
 	}
-	first, last := scored[0].score, scored[len(scored)-1].score
+	first := scored[0].score
+	last := scored[len(scored)-1].score
 	raw, n, err := s.JudgedRate(ctx, store.JudgedPeriod{Monitor: monitor, Evaluator: j.Name(), Version: last.Version, First: first.BucketStart, Last: last.BucketStart})
 	if err != nil {
 		return Correction{}, err
 	}
-	byVerdict, least := map[bool][]stats.Observation{}, leastWeight(scored)
+	byVerdict := map[bool][]stats.Observation{}
+	least := leastWeight(scored)
 	for _, u := range scored {
 		passed := one[float64](labelPasses(j.Scale(), u.label.Value))
 		byVerdict[u.score.Passed] = append(byVerdict[u.score.Passed], stats.Observation{Value: passed, Weight: max(u.score.Weight, least)})

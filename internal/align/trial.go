@@ -33,12 +33,14 @@ func (a *Aligner) try(ctx context.Context, j *judge.Judge, labelScale judge.Scal
 		t.verdicts[i] = verdicts[0]
 		t.verdicts[i].Reasoning = a.Monitor.Masker.Mask(verdicts[0].Reasoning)
 		t.ratings[i] = Rating{convert(units[i].Value, labelScale, j.Scale()), verdicts[0].Value}
-		if done++; a.Progress != nil {
+		done++
+		if a.Progress != nil {
 			a.Progress(done, len(units))
 		}
 		return nil
 	})
-	if a.Spent.Add(tally); err != nil {
+	a.Spent.Add(tally)
+	if err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(t.verdicts, func(v judge.Verdict) bool { return v.Status == judge.StatusOK }) {

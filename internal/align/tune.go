@@ -68,7 +68,10 @@ func (a *Aligner) Tune(ctx context.Context, j *judge.Judge, options TuneOptions)
 		}
 	}
 	t := &Tuning{Monitor: a.Monitor.Name, Judge: j.Name(), Training: len(training), HeldOut: len(unseen)}
-	defer func() { t.JudgeCalls, t.CostUSD = a.Spent.Calls, a.Spent.CostUSD }()
+	defer func() {
+		t.JudgeCalls = a.Spent.Calls
+		t.CostUSD = a.Spent.CostUSD
+	}()
 	if min(len(training), len(unseen)) < fewestLabels/2 {
 		t.Reading = fmt.Sprintf("Too few labels to tune: %d, of which half must be held out. 100 is usual.", len(units))
 		return t, nil
@@ -136,7 +139,9 @@ func (a *Aligner) holdOut(ctx context.Context, t *Tuning, present, proposed *jud
 	if err != nil {
 		return err
 	}
-	t.Before, t.After, t.Contest = new(before.agreement()), new(after.agreement()), new(contest(before, after))
+	t.Before = new(before.agreement())
+	t.After = new(after.agreement())
+	t.Contest = new(contest(before, after))
 	t.Contest.PValue = t.Contest.chanceNearer
 	score := fmt.Sprintf("on %d labels that it never saw, it is nearer on %d and further on %d (p = %.2g)", t.Contest.N, t.Contest.Nearer, t.Contest.Further, t.Contest.PValue)
 	switch {
@@ -146,7 +151,8 @@ func (a *Aligner) holdOut(ctx context.Context, t *Tuning, present, proposed *jud
 		// Passing everything is nearer to labels that mostly pass, and finds no failure.
 		t.Reading = "The best rewrite is no better at telling passes from failures, though " + score + "."
 	default:
-		t.Improved, t.Reading = true, "The new rubric is better: "+score+"."
+		t.Improved = true
+		t.Reading = "The new rubric is better: " + score + "."
 		t.File, err = a.withRubric(present, proposed.Definition().Rubric[""])
 		t.Diff = string(diff.Diff("a/"+a.Monitor.File, []byte(a.Monitor.Definition), "b/"+a.Monitor.File, []byte(t.File)))
 	}
@@ -168,7 +174,8 @@ func (a *Aligner) rewrite(ctx context.Context, t *trial, round int, model string
 	if err != nil {
 		return nil, fmt.Errorf("rewrite the rubric: %w", err)
 	}
-	definition, rubric := t.judge.Definition(), monitors.Rubric{"": strings.TrimSpace(reply.Rubric)}
+	definition := t.judge.Definition()
+	rubric := monitors.Rubric{"": strings.TrimSpace(reply.Rubric)}
 	if rubric[""] == "" || maps.Equal(rubric, definition.Rubric) {
 		return nil, nil
 	}
@@ -178,7 +185,8 @@ func (a *Aligner) rewrite(ctx context.Context, t *trial, round int, model string
 
 // briefing shows the worst disagreements, other ones each round, and a few agreements to keep.
 func (a *Aligner) briefing(t *trial, round int) string {
-	scale, definition := t.judge.Scale(), t.judge.Definition()
+	scale := t.judge.Scale()
+	definition := t.judge.Definition()
 	var text strings.Builder
 	fmt.Fprintf(&text, "Attempt %d.\n\nThe judge's question:\n%s\n\nIt answers with %s; the best is %s.\n\nIts present rubric:\n",
 		round+1, definition.Prompt, describe(scale), valueName(scale, end(scale, true)))

@@ -57,7 +57,10 @@ func (a *Aligner) labelledUnits(ctx context.Context, limit int, judges ...*judge
 		}
 		if c.Fields == "" {
 			ids = append(ids, c.UnitID)
-		} else if found[c.UnitID], err = c.Fields.Unit(c.UnitID); err != nil {
+			continue
+		}
+		found[c.UnitID], err = c.Fields.Unit(c.UnitID)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -79,7 +82,10 @@ func (a *Aligner) labelledUnits(ctx context.Context, limit int, judges ...*judge
 // filtered is the monitor with other filters, and no evaluators whose fields would be read for nothing.
 func (a *Aligner) filtered(filters []monitors.Filter) *config.Monitor {
 	definition := *a.Monitor.Monitor
-	definition.Filters, definition.Segments, definition.Judges, definition.Checks = filters, nil, nil, nil
+	definition.Filters = filters
+	definition.Segments = nil
+	definition.Judges = nil
+	definition.Checks = nil
 	return &config.Monitor{Monitor: &definition}
 }
 

@@ -38,7 +38,8 @@ func labelValue(label rows.Value, from []float64, scale judge.Scale) (float64, e
 		if from == nil {
 			return end(scale, truth), nil
 		}
-		number, err = max(from[0], from[1]), nil
+		number = max(from[0], from[1])
+		err = nil
 		if !truth {
 			number = min(from[0], from[1])
 		}

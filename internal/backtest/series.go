@@ -76,7 +76,8 @@ func readPoint(row *rows.Row) (p anomaly.Point, err error) {
 	if row.Get("bucket_start").IsNull() {
 		return p, errors.New("bucket_start is empty")
 	}
-	if p.Start, err = row.Get("bucket_start").Time(); err != nil {
+	p.Start, err = row.Get("bucket_start").Time()
+	if err != nil {
 		return p, fmt.Errorf("bucket_start: %w", err)
 	}
 	if row.Get("mean").IsNull() {
@@ -92,7 +93,8 @@ func readPoint(row *rows.Row) (p anomaly.Point, err error) {
 		if cell.IsNull() {
 			continue
 		}
-		if *column.into, err = cell.Number(); err != nil {
+		*column.into, err = cell.Number()
+		if err != nil {
 			return p, fmt.Errorf("%s: %w", column.name, err)
 		}
 		if !(*column.into >= column.least && *column.into <= largest) {
@@ -105,7 +107,9 @@ func readPoint(row *rows.Row) (p anomaly.Point, err error) {
 // options tells a series' kind from its buckets. Means of several units from 0
 // to 1, which vary no more than such units can, are scores or rates.
 func (s *Series) options() anomaly.Options {
-	shortest, bounded, sampled := time.Duration(math.MaxInt64), true, false
+	shortest := time.Duration(math.MaxInt64)
+	bounded := true
+	sampled := false
 	for i, p := range s.Points {
 		if i > 0 {
 			shortest = min(shortest, p.Start.Sub(s.Points[i-1].Start))
@@ -129,7 +133,8 @@ func (s *Series) couldBeRates() bool {
 // Flags tests each series alone, in both directions, with the detector that
 // monitors use. It also counts the series that were too short to be tested at all.
 func Flags(all []*Series, zone *time.Location, sensitivity int) (flags []Flag, learning int) {
-	found, tested := make([][]Flag, len(all)), make([]bool, len(all))
+	found := make([][]Flag, len(all))
+	tested := make([]bool, len(all))
 	var workers sync.WaitGroup
 	stride := runtime.GOMAXPROCS(0)
 	for first := range stride {
@@ -145,11 +150,13 @@ func Flags(all []*Series, zone *time.Location, sensitivity int) (flags []Flag, l
 
 func (s *Series) flags(zone *time.Location, sensitivity int) (flags []Flag, tested bool) {
 	options := s.options()
-	options.Zone, options.Sensitivity = zone, sensitivity
+	options.Zone = zone
+	options.Sensitivity = sensitivity
 	detector := anomaly.New(options)
 	for _, p := range s.Points {
 		state := detector.Test(p).State
-		if tested = tested || state != anomaly.Learning; state.Flagged() {
+		tested = tested || state != anomaly.Learning
+		if state.Flagged() {
 			flags = append(flags, Flag{s.Name, p.Start.UTC()})
 		}
 	}

@@ -56,7 +56,8 @@ func TestBucketsTileTime(t *testing.T) {
 }
 
 func TestTimesAsPeopleTypeThem(t *testing.T) {
-	paris, want := zone(t, "Europe/Paris"), time.Date(2026, 3, 1, 23, 0, 0, 0, time.UTC)
+	paris := zone(t, "Europe/Paris")
+	want := time.Date(2026, 3, 1, 23, 0, 0, 0, time.UTC)
 	for _, text := range []string{"2026-03-02", "2026-03-02 00:00", " 2026-03-02t00:00:00.000", "2026-03-01T23:00:00Z", "2026-03-01 23:00z", "2026-03-02T01:00+0200", "2026-03-01 23:00:00+00"} {
 		if got, err := ParseTime(text, paris); err != nil || got != want {
 			t.Errorf("%q is %v, %v", text, got, err)

@@ -67,8 +67,10 @@ const urlAdvice = "must start with duckdb:, postgres:// or snowflake://, as in d
 
 // Warehouse returns the URL to connect to, and the name of its dialect.
 func (p *Project) Warehouse() (url, dialect string, err error) {
-	if url = p.WarehouseURL; url == "" {
-		url, err = p.Settings.Warehouse.URL, p.Settings.Unset("warehouse")
+	url = p.WarehouseURL
+	if url == "" {
+		url = p.Settings.Warehouse.URL
+		err = p.Settings.Unset("warehouse")
 	}
 	dialect, _, _ = strings.Cut(url, ":")
 	if dialect == "postgresql" {

@@ -51,10 +51,12 @@ type conversation struct {
 func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(from))] }
 
 func newConversation(random *rand.Rand, hour time.Time, rolledOut bool) *conversation {
-	about, region := pick(random, topics...), pick(random, "us", "us", "eu", "eu", "apac")
+	about := pick(random, topics...)
+	region := pick(random, "us", "us", "eu", "eu", "apac")
 	prompt, brushOffRate := "v12", 0.04
 	if rolledOut && region == "eu" && random.Float64() < 0.8 {
-		prompt, brushOffRate = "v13", 0.75
+		prompt = "v13"
+		brushOffRate = 0.75
 	}
 	c := &conversation{
 		random: random, id: fmt.Sprintf("chat-%08x", random.Uint32()), model: pick(random, "large-2", "large-2", "small-3"),
@@ -80,7 +82,8 @@ func newConversation(random *rand.Rand, hour time.Time, rolledOut bool) *convers
 
 // turn adds one trace: the agent's span, around its model and tool calls.
 func (c *conversation) turn(e exchange, answer string, usesTool bool) {
-	c.traceID, c.root = fmt.Sprintf("%016x", c.random.Uint64()), ""
+	c.traceID = fmt.Sprintf("%016x", c.random.Uint64())
+	c.root = ""
 	root := len(c.spans)
 	c.add(trace.KindAgent, "support-agent", e.ask, &answer, 0)
 	c.root = c.spans[root].SpanID
@@ -103,8 +106,10 @@ func (c *conversation) add(kind, name, input string, output *string, typicalMill
 		span.Output = new(c.fill.Replace(*output))
 	}
 	if kind == trace.KindLLM {
-		span.Model, span.SystemPrompt = c.model, new(systemPrompt)
-		span.PromptTokens, span.CompletionTokens = new(300+c.random.Int64N(200)), new(20+c.random.Int64N(30))
+		span.Model = c.model
+		span.SystemPrompt = new(systemPrompt)
+		span.PromptTokens = new(300 + c.random.Int64N(200))
+		span.CompletionTokens = new(20 + c.random.Int64N(30))
 	}
 	c.clock = c.clock.Add(time.Duration(typicalMillis*math.Exp(0.4*c.random.NormFloat64())) * time.Millisecond)
 	span.EndTime = c.clock

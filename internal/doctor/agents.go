@@ -59,7 +59,8 @@ func Survey(ctx context.Context, p *config.Project, s *store.Store, name string)
 	if err != nil {
 		return agent, err
 	}
-	if agent.source, err = compile.NewSource(s.Warehouse, s.Schema, definition); err != nil {
+	agent.source, err = compile.NewSource(s.Warehouse, s.Schema, definition)
+	if err != nil {
 		return agent, err
 	}
 	if err := agent.source.Bind(ctx, s); err != nil {
@@ -80,7 +81,9 @@ func Survey(ctx context.Context, p *config.Project, s *store.Store, name string)
 	if err != nil {
 		return agent, err
 	}
-	agent.Survey, agent.Fields, agent.Scopes = *survey, survey.Fields(), survey.Scopes()
+	agent.Survey = *survey
+	agent.Fields = survey.Fields()
+	agent.Scopes = survey.Scopes()
 	return agent, nil
 }
 
@@ -98,16 +101,19 @@ func (a *Agent) finding() Finding {
 	f := Finding{Kind: "agent", Subject: a.Name, Status: StatusOK, Filled: a.Filled}
 	switch {
 	case a.Error != "":
-		f.Status, f.Detail = StatusFailed, a.Error
+		f.Status = StatusFailed
+		f.Detail = a.Error
 	case a.Spans == 0:
-		f.Status, f.Detail = StatusWarning, "has no spans ("+a.Source+")"
+		f.Status = StatusWarning
+		f.Detail = "has no spans (" + a.Source + ")"
 		if a.source.Agent.Loaded() {
 			f.Advice = "check the name, or load some: assay load PATH --agent " + a.Name
 		}
 	default:
 		f.Detail = fmt.Sprintf("%s (%s), the last at %s. Of the newest %d, %s", prose.Count(a.Spans, "span"), a.Source, a.Last.Format(time.RFC3339), a.Surveyed, a.shares())
 		if a.Filled["input"]+a.Filled["output"] == 0 {
-			f.Status, f.Advice = StatusWarning, "no span has an input or an output; map them, or have the instrumentation record content"
+			f.Status = StatusWarning
+			f.Advice = "no span has an input or an output; map them, or have the instrumentation record content"
 		}
 	}
 	return f

@@ -64,7 +64,8 @@ func Examine(ctx context.Context, p *config.Project, with func(context.Context, 
 			findings = slices.Concat(findings, []Finding{agent.finding()}, agent.unknownStatuses(ctx, s), agent.unreadableValues(ctx, s), slow)
 			for _, m := range p.Monitors {
 				if m.Agent == agent.Name && agent.Error == "" && agent.Spans > 0 {
-					if findings = append(findings, examineMonitor(ctx, p, s, m, agent)); slow == nil {
+					findings = append(findings, examineMonitor(ctx, p, s, m, agent))
+					if slow == nil {
 						findings = append(findings, agent.reach(m)...)
 					}
 				}

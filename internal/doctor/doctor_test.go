@@ -71,7 +71,8 @@ func TestTheSuggestedIndexMendsASlowSource(t *testing.T) {
 			if len(before) != 1 {
 				t.Fatalf("got %q, want an index", before)
 			}
-			if run(before[0]); advice() != nil {
+			run(before[0])
+			if advice() != nil {
 				t.Errorf("after %s there is still %q", before[0], advice())
 			}
 		})

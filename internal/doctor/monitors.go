@@ -26,7 +26,8 @@ func examineMonitor(ctx context.Context, p *config.Project, s *store.Store, m *c
 	switch {
 	case err != nil:
 	case !slices.Contains(agent.Scopes, m.Scope):
-		f.Status, f.Detail = StatusWarning, fmt.Sprintf("none of the newest spans is in a %s", m.Scope)
+		f.Status = StatusWarning
+		f.Detail = fmt.Sprintf("none of the newest spans is in a %s", m.Scope)
 		f.Advice = "map its id, or set scope to one of " + strings.Join(agent.Scopes, ", ")
 	case len(missing) > 0:
 		var named []string

@@ -46,7 +46,8 @@ func (a *Agent) speed(ctx context.Context, s *store.Store) []Finding {
 		started := time.Now()
 		err = compile.ScanRow(ctx, s, hour, new(int64))
 		if took := time.Since(started); took >= slowHour {
-			f.Detail, f.Advice = fmt.Sprintf("counting an hour's rows took %v", took.Round(time.Second/10)), a.ordering(s, key)
+			f.Detail = fmt.Sprintf("counting an hour's rows took %v", took.Round(time.Second/10))
+			f.Advice = a.ordering(s, key)
 		}
 	}
 	if err != nil {

@@ -84,7 +84,8 @@ func (e *Explanation) TopCause() string {
 }
 
 func (p *Period) describe(units moments, metric string) {
-	if p.Units = units.count; units.count > 0 && metric != monitors.MetricPopulation {
+	p.Units = units.count
+	if units.count > 0 && metric != monitors.MetricPopulation {
 		p.Value = new(units.mean())
 	}
 }

@@ -19,7 +19,8 @@ func (m *moments) add(u *unit) {
 }
 
 func (m moments) without(part moments) moments {
-	if m.count -= part.count; m.count == 0 {
+	m.count -= part.count
+	if m.count == 0 {
 		return moments{}
 	}
 	for i := range 3 {
@@ -44,7 +45,9 @@ type estimate struct{ value, variance, skew float64 }
 
 // meanAmong is the units' mean, taking them to be a random part of some others.
 func (m moments) meanAmong(all moments) estimate {
-	mean, squares, cubes := all.mean(), all.y[1]/all.w[0], all.y[2]/all.w[0]
+	mean := all.mean()
+	squares := all.y[1] / all.w[0]
+	cubes := all.y[2] / all.w[0]
 	return estimate{m.mean(), max(0, squares-mean*mean) / m.size(), (cubes - 3*mean*squares + 2*mean*mean*mean) * m.w[2] / (m.w[0] * m.w[0] * m.w[0])}
 }
 
@@ -60,7 +63,8 @@ func (e estimate) z() float64 {
 	if e.variance <= 1e-12*e.value*e.value || e.value == 0 {
 		return 0
 	}
-	z, skewness := e.value/math.Sqrt(e.variance), e.skew/math.Pow(e.variance, 1.5)
+	z := e.value / math.Sqrt(e.variance)
+	skewness := e.skew / math.Pow(e.variance, 1.5)
 	if z <= 0 || skewness < 1e-6 {
 		return z
 	}

@@ -18,10 +18,12 @@ func TestHistoryInPagesDecidesTheSame(t *testing.T) {
 		run(t, r, "m", 0, 52)
 		m := r.Project.Monitors[0]
 		decide := func(pageSize int64) (pages int, alerts []store.Alert, expectations []store.Expectation) {
-			test, queries := alert.Test{Monitor: m.Monitor, From: hour(50), Now: hour(53)}, []store.HistoryQuery{}
+			test := alert.Test{Monitor: m.Monitor, From: hour(50), Now: hour(53)}
+			queries := []store.HistoryQuery{}
 			for i := range m.Alerts {
 				c := alert.Condition{Alert: &m.Alerts[i], Version: r.Version(m, "good"), Scale: alert.PassOrFail, Calendar: m.Calendar}
-				test.Conditions, queries = append(test.Conditions, c), append(queries, c.Query("m"))
+				test.Conditions = append(test.Conditions, c)
+				queries = append(queries, c.Query("m"))
 				queries[i].PageSize = pageSize
 			}
 			test.Histories = must(r.Store.Histories(t.Context(), test.From, queries))

@@ -89,7 +89,8 @@ func (c comparison) share(v *value, period int) float64 {
 
 // growth is the change in a value's share of the units.
 func (c comparison) growth(v *value) estimate {
-	was, is := c.all[before].size(), c.all[during].size()
+	was := c.all[before].size()
+	is := c.all[during].size()
 	p := (was*c.share(v, before) + is*c.share(v, during)) / (was + is)
 	return estimate{c.share(v, during) - c.share(v, before), p * (1 - p) * (1/was + 1/is), p * (1 - p) * (1 - 2*p) * (1/(is*is) - 1/(was*was))}
 }
@@ -109,10 +110,13 @@ func (c comparison) weigh(v *value, steady bool) (Cause, bool) {
 		cause.Z = c.harm(c.growth(v)).z()
 		return cause, true
 	}
-	cause.Before, cause.During, cause.Others = meanOf(v.units[before]), meanOf(v.units[during]), meanOf(c.all[during].without(v.units[during]))
+	cause.Before = meanOf(v.units[before])
+	cause.During = meanOf(v.units[during])
+	cause.Others = meanOf(c.all[during].without(v.units[during]))
 	now, hasNow := c.gap(v, during)
 	if !hasBaseline {
-		cause.Kind, cause.Z = Concentrated, now.z()
+		cause.Kind = Concentrated
+		cause.Z = now.z()
 		return cause, hasNow
 	}
 	then, hasThen := c.gap(v, before)
@@ -122,21 +126,30 @@ func (c comparison) weigh(v *value, steady bool) (Cause, bool) {
 	switch {
 	case hasNow && hasThen:
 		quality, mix := cause.ShareDuring*(now.value-then.value), growth.value*then.value
-		cause.Kind, cause.Z, explained = Quality, now.minus(then).z(), quality+mix
+		cause.Kind = Quality
+		cause.Z = now.minus(then).z()
+		explained = quality + mix
 		if mixZ := min(growth.z(), max(then.z(), now.z())); mix > quality {
-			cause.Kind, cause.Z = Mix, mixZ
+			cause.Kind = Mix
+			cause.Z = mixZ
 		} else if now.value <= 0 && then.value > -now.value { // it only caught up with the others
 			cause.Z = 0
 		} else {
 			cause.Z = max(cause.Z, mixZ)
 		}
 	case hasThen:
-		cause.Kind, cause.Z, explained = Mix, min(growth.z(), then.z()), growth.value*then.value
+		cause.Kind = Mix
+		cause.Z = min(growth.z(), then.z())
+		explained = growth.value * then.value
 	// Where too few others are left to prove a difference, they must at least not deny it.
 	case steady && cause.ShareBefore < 0.1 && cause.ShareDuring > 0.75 && (!hasNow || now.z() < 3.5 && now.value > change.value/2):
-		cause.Kind, cause.Z, explained = Replaced, min(growth.z(), change.z()), change.value
+		cause.Kind = Replaced
+		cause.Z = min(growth.z(), change.z())
+		explained = change.value
 	case hasNow && cause.ShareBefore < 0.5:
-		cause.Kind, cause.Z, explained = New, min(growth.z(), now.z()), growth.value*now.value
+		cause.Kind = New
+		cause.Z = min(growth.z(), now.z())
+		explained = growth.value * now.value
 	default:
 		return cause, false
 	}
@@ -169,7 +182,8 @@ func rank(c comparison, values []*value) (causes []Cause, fields int) {
 	}
 	for _, v := range values {
 		if cause, tested := c.weigh(v, steady[v.field]); tested {
-			causes, compared[v.field] = append(causes, cause), true
+			causes = append(causes, cause)
+			compared[v.field] = true
 		}
 	}
 	limit := distuv.UnitNormal.Quantile(1 - falseCause/float64(max(1, len(causes))))

@@ -32,7 +32,8 @@ func (in incident) explain() []Cause {
 				skew = 0.8
 			}
 			value := int(math.Pow(in.random.Float64(), skew) * float64(2+decoy/2))
-			if attributes = fmt.Appendf(attributes, `,"decoy%d":"v%d"`, decoy, value); decoy%3 == 0 && value == 1 {
+			attributes = fmt.Appendf(attributes, `,"decoy%d":"v%d"`, decoy, value)
+			if decoy%3 == 0 && value == 1 {
 				chance -= 0.02
 			}
 		}
@@ -79,7 +80,8 @@ func TestPlantedCausesAmongDecoys(t *testing.T) {
 				first++
 			}
 		}
-		if t.Logf("%s: first, and of the right kind, in %d of %d", kind, first, incidents); first < incidents*9/10 {
+		t.Logf("%s: first, and of the right kind, in %d of %d", kind, first, incidents)
+		if first < incidents*9/10 {
 			t.Errorf("%s is found too seldom", kind)
 		}
 	}
@@ -87,7 +89,8 @@ func TestPlantedCausesAmongDecoys(t *testing.T) {
 
 func TestNoCauseIsNamedForAnEvenDrop(t *testing.T) {
 	const incidents = 100
-	random, named := rand.New(rand.NewPCG(5, 6)), 0
+	random := rand.New(rand.NewPCG(5, 6))
+	named := 0
 	for i := range incidents {
 		even := func(inAlert bool) (string, float64) {
 			if inAlert {
@@ -99,7 +102,8 @@ func TestNoCauseIsNamedForAnEvenDrop(t *testing.T) {
 			named++
 		}
 	}
-	if t.Logf("a cause is named in %d of %d", named, incidents); named > incidents/10 {
+	t.Logf("a cause is named in %d of %d", named, incidents)
+	if named > incidents/10 {
 		t.Error("too many")
 	}
 }
@@ -108,14 +112,18 @@ func TestNoCauseIsNamedForAnEvenDrop(t *testing.T) {
 func TestACauseComesBeforeItsSymptom(t *testing.T) {
 	units := newTable(&monitors.Monitor{Scope: monitors.ScopeTrace}, "ok")
 	for i := range 1090 {
-		u, prompt, tool := store.ComparedUnit{InAlert: i >= 1000, UnitID: fmt.Sprint(i), Weight: 1, Outcome: 1}, "v1", "search"
+		u := store.ComparedUnit{InAlert: i >= 1000, UnitID: fmt.Sprint(i), Weight: 1, Outcome: 1}
+		prompt := "v1"
+		tool := "search"
 		if u.InAlert && i%9 > 1 {
-			if prompt = "v2"; i%4 > 0 {
+			prompt = "v2"
+			if i%4 > 0 {
 				u.Outcome = 0
 			}
 		}
 		if i%20 == 0 || u.Outcome == 0 && i%3 == 0 {
-			tool, u.Outcome = "none", 0
+			tool = "none"
+			u.Outcome = 0
 		}
 		units.addUnit(u, u.UnitID)
 		units.addSpan(&store.ComparedSpan{TraceID: u.UnitID, Attributes: store.Text(fmt.Sprintf(`{"prompt":%q,"tool":%q}`, prompt, tool))})
@@ -129,7 +137,8 @@ func TestACauseComesBeforeItsSymptom(t *testing.T) {
 func TestVolume(t *testing.T) {
 	units := newTable(&monitors.Monitor{Scope: monitors.ScopeTrace}, "ok")
 	for i := range 400 {
-		u, region := store.ComparedUnit{InAlert: i >= 300, UnitID: fmt.Sprint(i), Weight: 1}, []string{"us", "asia", "eu"}[i%3]
+		u := store.ComparedUnit{InAlert: i >= 300, UnitID: fmt.Sprint(i), Weight: 1}
+		region := []string{"us", "asia", "eu"}[i%3]
 		if !u.InAlert || region != "eu" {
 			units.addUnit(u, u.UnitID)
 			units.addSpan(&store.ComparedSpan{TraceID: u.UnitID, Attributes: store.Text(fmt.Sprintf(`{"region":%q}`, region))})
@@ -165,7 +174,8 @@ func TestOtherKinds(t *testing.T) {
 			return "v1", 0.93
 		}, "Units with attributes.cause=v2 went from 0% to 100% of the traffic at the same time."},
 		"a date": {800, func(inAlert bool) (string, float64) {
-			if day++; inAlert {
+			day++
+			if inAlert {
 				return "today", 0.6
 			}
 			return fmt.Sprint("day", day%7), 0.93

@@ -116,7 +116,8 @@ func (t *table) addSpan(span *store.ComparedSpan) {
 		private = t.appendValue(private, "name", string(span.Name))
 	}
 	if span.Status == trace.StatusError {
-		if private = t.appendValue(private, "status", trace.StatusError); span.Kind == trace.KindTool {
+		private = t.appendValue(private, "status", trace.StatusError)
+		if span.Kind == trace.KindTool {
 			shared = t.appendValue(shared, "failed_tool", string(span.Name))
 		}
 	}

@@ -80,7 +80,8 @@ func Themes(ctx context.Context, engine *scoring.Engine, job scoring.Job, model 
 		for _, number := range slices.Sorted(slices.Values(proposed.Reasons)) {
 			if number >= 1 && number <= len(worst) && !used[number] {
 				used[number] = true
-				if theme.Units++; theme.Units <= themeExamples {
+				theme.Units++
+				if theme.Units <= themeExamples {
 					theme.Examples = append(theme.Examples, worst[number-1])
 				}
 			}

@@ -36,20 +36,25 @@ func must[T any](value T, err error) T {
 // newRunner has 30 traces an hour, each a root, a tool call and an answer. In the
 // last hour, the third of them that call the tool search get a bad answer.
 func newRunner(t *testing.T, backend testutil.Backend, hours int, files map[string]string) *runner.Runner {
-	dir, options := t.TempDir(), backend.New(t)
+	dir := t.TempDir()
+	options := backend.New(t)
 	files["assay.toml"] = fmt.Sprintf("[warehouse]\nschema = %q\n", options.Schema) + files["assay.toml"]
 	for name, text := range files {
 		path := filepath.Join(dir, name)
 		must(0, os.MkdirAll(filepath.Dir(path), 0o755))
 		must(0, os.WriteFile(path, []byte(text), 0o600))
 	}
-	p, s := must(config.Load(config.Options{Dir: dir})), backend.StoreAt(t, options)
+	p := must(config.Load(config.Options{Dir: dir}))
+	s := backend.StoreAt(t, options)
 	must(0, p.Problems().Err())
 	must(s.SaveSpans(t.Context(), func(yield func(*trace.Span, error) bool) {
 		for i := range 30 * hours {
-			id, tool, output := fmt.Sprint("t", i), "lookup", "[[verdict=5]] good"
+			id := fmt.Sprint("t", i)
+			tool := "lookup"
+			output := "[[verdict=5]] good"
 			if i%3 == 0 {
-				if tool = "it's search"; i/30 == hours-1 {
+				tool = "it's search"
+				if i/30 == hours-1 {
 					output = "[[verdict=1]] bad"
 				}
 			}
@@ -58,7 +63,10 @@ func newRunner(t *testing.T, backend testutil.Backend, hours int, files map[stri
 				{Kind: trace.KindTool, Name: tool},
 				{Kind: trace.KindLLM, Model: fmt.Sprint("m", i%2), Output: &output, SystemPrompt: new("Be good.")},
 			} {
-				span.Agent, span.TraceID, span.SpanID, span.Task = "bot", id, fmt.Sprint("s", step), "answer"
+				span.Agent = "bot"
+				span.TraceID = id
+				span.SpanID = fmt.Sprint("s", step)
+				span.Task = "answer"
 				span.StartTime = hour(i / 30).Add(time.Duration(step) * time.Second)
 				if !yield(&span, nil) {
 					return
@@ -189,7 +197,8 @@ func TestThemes(t *testing.T) {
 // A run must not write over what a person did since it read an alert.
 func TestStaleAlertsAreNotSaved(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
-		s, ctx := backend.Store(t), t.Context()
+		s := backend.Store(t)
+		ctx := t.Context()
 		read := []store.Alert{{AlertID: "a", State: store.AlertOpen, FirstBucket: hour(0), LastBucket: hour(0), OpenedAt: hour(1)}}
 		must(0, s.SaveAlerts(ctx, read, nil))
 		must(s.AcknowledgeAlert(ctx, "a", hour(2)))

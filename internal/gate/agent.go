@@ -35,7 +35,9 @@ func Command(line string) Agent {
 		defer stop()
 		stdout, stderr := &boundedBuffer{full: stop}, &tailBuffer{}
 		cmd := shell(ctx, line)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(request), stdout, stderr
+		cmd.Stdin = bytes.NewReader(request)
+		cmd.Stdout = stdout
+		cmd.Stderr = stderr
 		cmd.WaitDelay = time.Second // a child left in the background may hold the pipes open
 		switch err := cmd.Run(); {
 		case stdout.overflowed:
@@ -54,7 +56,8 @@ type boundedBuffer struct {
 }
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if b.overflowed = len(b.text)+len(p) > largestReply; b.overflowed {
+	b.overflowed = len(b.text)+len(p) > largestReply
+	if b.overflowed {
 		b.full()
 		return 0, errTooLarge
 	}

@@ -63,7 +63,8 @@ func ReadCases(ctx context.Context, path string, answered bool) ([]Case, error) 
 		case len(cases) == mostCases:
 			return nil, problems.Unreadable(fmt.Errorf("has more than the limit of %d cases", mostCases))
 		default:
-			places[c.ID], cases = row.Place(), append(cases, c)
+			places[c.ID] = row.Place()
+			cases = append(cases, c)
 		}
 	}
 	if len(cases) == 0 && problems.Err() == nil {
@@ -94,7 +95,8 @@ func readCase(row *rows.Row, answered bool) (Case, error) {
 // take copies a row's columns into the case, but for the fixed ones.
 func (c *Case) take(row *rows.Row, fixed []string) error {
 	for _, column := range row.Fields {
-		name, value := rows.Normalize(column.Name), column.Value.Raw()
+		name := rows.Normalize(column.Name)
+		value := column.Value.Raw()
 		if column.Value.IsNull() {
 			continue
 		} else if column.Value.IsCell() {
@@ -164,7 +166,8 @@ func (c *Case) takeReply(reply []byte, took time.Duration) error {
 			return c.take(rows.FromJSON(document), askedFields)
 		}
 	}
-	if c.fields["output"] = rawjson.Quote(strings.ToValidUTF8(text, "\uFFFD")); document.IsString() {
+	c.fields["output"] = rawjson.Quote(strings.ToValidUTF8(text, "\uFFFD"))
+	if document.IsString() {
 		c.fields["output"] = document
 	}
 	return nil

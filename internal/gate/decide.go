@@ -115,7 +115,8 @@ func decide(results, baseline *Results, evaluators []string, limits Limits) *Rep
 	for i, p := range stats.Holm(pValues) {
 		e := &report.Evaluators[i]
 		if e.Baseline != nil {
-			if e.Baseline.PValue = p; p <= falseBlockRate {
+			e.Baseline.PValue = p
+			if p <= falseBlockRate {
 				e.Blocks = append(e.Blocks, fmt.Sprintf("dropped from the baseline: %d cases got worse and %d better (p = %.2g)", e.Baseline.Worse, e.Baseline.Better, p))
 			}
 		}
@@ -139,7 +140,8 @@ func (r *Report) listCases(evaluator string, earlier map[string]*CaseResult) []f
 		now, applies := c.Outcomes[evaluator]
 		entry := CaseChange{ID: c.ID, Evaluator: evaluator, Reason: "the evaluator no longer applies", Input: c.Input, Output: c.Output}
 		if applies {
-			entry.Value, entry.Reason = &now.Value, now.Reason
+			entry.Value = &now.Value
+			entry.Reason = now.Reason
 		}
 		if earlier != nil {
 			before, applied := earlier[c.ID].Outcomes[evaluator]

@@ -39,7 +39,8 @@ func TestAnUnchangedAgentIsSeldomBlocked(t *testing.T) {
 		drop        float64 // of one evaluator
 		least, most float64
 	}{{20, 5, 0, 0, 0.05}, {50, 2, 0, 0, 0.05}, {50, 1000, 0, 0, 0.05}, {150, 5, 0, 0, 0.05}, {50, 5, 0.2, 0.85, 1}} {
-		random, blocked := rand.New(rand.NewPCG(5, uint64(c.cases))), 0.0
+		random := rand.New(rand.NewPCG(5, uint64(c.cases)))
+		blocked := 0.0
 		for range gates {
 			var runs [2][5][]float64
 			for range c.cases {
@@ -58,7 +59,8 @@ func TestAnUnchangedAgentIsSeldomBlocked(t *testing.T) {
 				blocked++
 			}
 		}
-		if t.Logf("%+v: %.1f%% blocked", c, 100*blocked/gates); blocked/gates < c.least || blocked/gates > c.most {
+		t.Logf("%+v: %.1f%% blocked", c, 100*blocked/gates)
+		if blocked/gates < c.least || blocked/gates > c.most {
 			t.Errorf("%+v: %.1f%% of gates blocked", c, 100*blocked/gates)
 		}
 	}
@@ -152,7 +154,8 @@ func TestABaselineThatImprovementsReplaceSeldomBlocks(t *testing.T) {
 func TestAnAgentsTextStaysTextInReports(t *testing.T) {
 	for _, text := range []string{"a | b \\| c", "<img src=x>", "[x](http://e.example) **b**", "``` `x`", "@team #1 www.e.example", "_it_ ~~s~~", "\x00\x1b]]>\n# h"} {
 		results := resultsOf([]float64{0})
-		results.Cases[0].ID, results.Cases[0].Output = text, text
+		results.Cases[0].ID = text
+		results.Cases[0].Output = text
 		results.Cases[0].Outcomes["a"] = Outcome{Reason: text}
 		report := decide(results, nil, five[:1], Limits{MinMean: map[string]float64{"a": 1}})
 		var markdown, page, junit bytes.Buffer

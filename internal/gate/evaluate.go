@@ -36,9 +36,15 @@ type evaluation struct {
 
 // prepare compiles the monitor over the scratch warehouse, which finds any mistake in its SQL.
 func (g *Gate) prepare(ctx context.Context, results *Results) (*evaluation, error) {
-	definition, p, settings := *g.Monitor.Monitor, *g.Project, *g.Project.Settings
-	definition.Agent, definition.Filters, definition.Segments, definition.Checks = caseAgent, nil, nil, g.checks()
-	p.Settings, settings.Agents = &settings, nil
+	definition := *g.Monitor.Monitor
+	p := *g.Project
+	settings := *g.Project.Settings
+	definition.Agent = caseAgent
+	definition.Filters = nil
+	definition.Segments = nil
+	definition.Checks = g.checks()
+	p.Settings = &settings
+	settings.Agents = nil
 	e := &evaluation{
 		Gate: g, runner: &runner.Runner{Project: &p, Store: g.Scratch}, cases: &config.Monitor{Monitor: &definition, Evaluation: g.Monitor.Evaluation},
 		results: results, units: make([]*trace.Unit, len(results.Cases)), whyNot: map[string]string{},
@@ -80,7 +86,8 @@ func (e *evaluation) check(ctx context.Context, cases []Case) error {
 				found.Fields[name] = told.Text()
 			}
 		}
-		found.ID, e.units[i] = cases[i].ID, found.Unit
+		found.ID = cases[i].ID
+		e.units[i] = found.Unit
 		e.results.Cases[i].Input, e.results.Cases[i].Output = e.excerpt(found.Fields["input"]), e.excerpt(found.Fields["output"])
 		for name, verdict := range found.Checks {
 			e.record(i, name, verdict)
@@ -115,7 +122,8 @@ func (e *evaluation) judge(ctx context.Context) (tally scoring.Tally, err error)
 		for n, v := range verdicts {
 			e.record(i, judges[n].Name(), v)
 		}
-		if done++; e.Judged != nil {
+		done++
+		if e.Judged != nil {
 			e.Judged(done, len(e.units))
 		}
 		return nil

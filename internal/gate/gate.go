@@ -45,7 +45,9 @@ func (g *Gate) Run(ctx context.Context, cases []Case) (*Report, error) {
 	} else {
 		report.Error = g.Project.Mask(err.Error())
 	}
-	report.JudgeCalls, report.CacheHits, report.CostUSD = tally.Calls, tally.CacheHits, tally.CostUSD
+	report.JudgeCalls = tally.Calls
+	report.CacheHits = tally.CacheHits
+	report.CostUSD = tally.CostUSD
 	return report, err
 }
 

@@ -36,13 +36,15 @@ type junitProblem struct {
 func (r *Report) WriteJUnit(w io.Writer) error {
 	suite := junitSuite{Name: r.Monitor}
 	if r.Status == Broken {
-		suite.Errors, suite.Cases = 1, []junitCase{{Class: r.Monitor, Name: "gate", Error: &junitProblem{r.Grounds()[0], r.Error}}}
+		suite.Errors = 1
+		suite.Cases = []junitCase{{Class: r.Monitor, Name: "gate", Error: &junitProblem{r.Grounds()[0], r.Error}}}
 	}
 	for _, e := range r.Evaluators {
 		test := junitCase{Class: r.Monitor, Name: e.Name, Output: r.describe(e)}
 		if len(e.Blocks) > 0 {
 			suite.Failures++
-			test.Failure, test.Output = &junitProblem{strings.Join(e.Blocks, "; "), test.Output}, ""
+			test.Failure = &junitProblem{strings.Join(e.Blocks, "; "), test.Output}
+			test.Output = ""
 		}
 		suite.Cases = append(suite.Cases, test)
 	}

@@ -21,7 +21,8 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 		page.WriteString("|\n")
 	}
 	for _, t := range r.Tables() {
-		if page.WriteString("\n"); t.Title != "" {
+		page.WriteString("\n")
+		if t.Title != "" {
 			fmt.Fprintf(&page, "### %s\n\n", t.Title)
 		}
 		row(t.Header)

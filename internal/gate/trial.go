@@ -39,11 +39,13 @@ func (t Trial) answer(ctx context.Context, cases []Case) error {
 			mutex.Lock()
 			defer mutex.Unlock()
 			if err != nil && running.Err() == nil {
-				if failures = append(failures, fmt.Errorf("case %s: %w", cases[i].ID, err)); len(failures) == mostFailures {
+				failures = append(failures, fmt.Errorf("case %s: %w", cases[i].ID, err))
+				if len(failures) == mostFailures {
 					stop()
 				}
 			}
-			if done++; t.Answered != nil {
+			done++
+			if t.Answered != nil {
 				t.Answered(done, len(cases))
 			}
 			return nil

@@ -403,7 +403,8 @@ func TestAnyHistoryHasAHealthThatAgreesWithItself(t *testing.T) {
 				w.publish(c)
 			}
 			w.examine()
-			started, troubles := w.started, len(w.troubles)
+			started := w.started
+			troubles := len(w.troubles)
 			w.examine()
 			if w.started != started || len(w.troubles) != troubles {
 				t.Fatalf("seed %d: with no new bucket, %d troubles became %+v", seed, troubles, w.troubles)

@@ -69,7 +69,8 @@ func (ls losses) usual() float64 {
 // jump finds the newest buckets that lost clearly more than was usual before them: a further share of the rest.
 func (ls losses) jump(size float64) (recent loss, found bool) {
 	for length := 1; length < len(ls); length += (length + 1) / 2 {
-		before, after := ls[:len(ls)-length], ls[len(ls)-length:]
+		before := ls[:len(ls)-length]
+		after := ls[len(ls)-length:]
 		if before.total().tried < enough {
 			break
 		}

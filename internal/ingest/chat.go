@@ -39,7 +39,8 @@ func (d *decoder) chat(c *columns) error {
 	d.first = cmp.Or(d.first, c.row)
 	c.has[slotSpanID] = false
 	messages := c.value(slotMessages).Document()
-	if messages = cmp.Or(messages.At("messages"), messages); !messages.IsArray() {
+	messages = cmp.Or(messages.At("messages"), messages)
+	if !messages.IsArray() {
 		return fmt.Errorf("%s: %s is not a list of messages", cmp.Or(d.Map["messages"], "messages"), c.value(slotMessages).Quoted())
 	}
 	like, err := d.fields(c)
@@ -100,7 +101,9 @@ func (l *chatLog) add(row *rows.Row, message rawjson.Value) error {
 		fmt.Fprintf(l.history, "\x00%s\x00%s\x00%s", part.Role, part.Tool, part.Text)
 		if reply == nil && (part.Role == trace.RoleAssistant || part.Role == trace.RoleToolCall) {
 			reply = l.start("chat", trace.KindLLM)
-			reply.Model, reply.Input, reply.SystemPrompt = l.like.Model, l.turn.Input, l.system
+			reply.Model = l.like.Model
+			reply.Input = l.turn.Input
+			reply.SystemPrompt = l.system
 		}
 		switch part.Role {
 		case trace.RoleSystem:
@@ -111,7 +114,8 @@ func (l *chatLog) add(row *rows.Row, message rawjson.Value) error {
 		case trace.RoleUser:
 			l.startTurn().Input = &part.Text
 		case trace.RoleAssistant:
-			reply.Output, l.turn.Output = &part.Text, &part.Text
+			reply.Output = &part.Text
+			l.turn.Output = &part.Text
 		case trace.RoleToolCall:
 			call := l.start(part.Tool, trace.KindTool)
 			call.Input, l.waiting = &part.Text, append(l.waiting, pendingCall{part.CallID, call})
@@ -134,7 +138,8 @@ func (l *chatLog) answered(result trace.Message) *trace.Span {
 }
 
 func (l *chatLog) startTurn() *trace.Span {
-	l.turn, l.waiting = l.span("turn", trace.KindAgent), nil
+	l.turn = l.span("turn", trace.KindAgent)
+	l.waiting = nil
 	l.turn.TraceID = l.turn.SpanID
 	return l.turn
 }
@@ -144,7 +149,8 @@ func (l *chatLog) start(name, kind string) *trace.Span {
 		l.startTurn()
 	}
 	span := l.span(name, kind)
-	span.TraceID, span.ParentSpanID = l.turn.TraceID, l.turn.SpanID
+	span.TraceID = l.turn.TraceID
+	span.ParentSpanID = l.turn.SpanID
 	return span
 }
 
@@ -155,8 +161,10 @@ func (l *chatLog) span(name, kind string) *trace.Span {
 		Name: name, Kind: kind, Workflow: l.like.Workflow, Task: l.like.Task, StartTime: l.clock, Status: trace.StatusOK,
 	}
 	if kind != trace.KindTool {
-		span.Context, span.Expected = l.like.Context, l.like.Expected
+		span.Context = l.like.Context
+		span.Expected = l.like.Expected
 	}
-	l.clock, l.spans = l.clock.Add(chatStep), append(l.spans, span)
+	l.clock = l.clock.Add(chatStep)
+	l.spans = append(l.spans, span)
 	return span
 }

@@ -87,7 +87,8 @@ func (c *columns) release() {
 func (c *columns) value(slot int) rows.Value { return c.fields[slot].Value }
 
 func (c *columns) set(slot int, value rows.Value) {
-	c.fields[slot], c.has[slot] = rows.Field{Name: MappableFields[slot], Value: value}, true
+	c.fields[slot] = rows.Field{Name: MappableFields[slot], Value: value}
+	c.has[slot] = true
 }
 
 // other is a column that is no field, by its squeezed name.
@@ -112,7 +113,8 @@ func (d *decoder) slot(name string) int {
 		return slot
 	}
 	squeezed := squeeze(name)
-	if slot, known = otherNames[squeezed]; !known {
+	slot, known = otherNames[squeezed]
+	if !known {
 		slot = slices.IndexFunc(MappableFields, func(field string) bool { return squeeze(field) == squeezed })
 	}
 	if slot >= 0 {
@@ -143,9 +145,11 @@ func (d *decoder) columns(row *rows.Row) *columns {
 		case slot == slotNone, slot == slotMessages && !field.Value.Document().IsArray():
 			c.extra = append(c.extra, field)
 		case !c.has[slot]:
-			c.fields[slot], c.has[slot] = field, true
+			c.fields[slot] = field
+			c.has[slot] = true
 		case field.Name == MappableFields[slot]: // its own name outranks another
-			c.extra, c.fields[slot] = append(c.extra, c.fields[slot]), field
+			c.extra = append(c.extra, c.fields[slot])
+			c.fields[slot] = field
 		default:
 			c.extra = append(c.extra, field)
 		}
@@ -169,7 +173,8 @@ func (d *decoder) columns(row *rows.Row) *columns {
 // conventions read one that has only attributes.
 func (d *decoder) span(c *columns, around *surround) error {
 	if d.first == nil {
-		d.first, d.ownIDs = c.row, c.has[slotSpanID] || d.Map["span_id"] != ""
+		d.first = c.row
+		d.ownIDs = c.has[slotSpanID] || d.Map["span_id"] != ""
 	}
 	if c.isRecorded() {
 		return d.recorded(c, around)
@@ -182,12 +187,14 @@ func (d *decoder) span(c *columns, around *surround) error {
 		return err
 	}
 	if text := c.value(slotKind).Text(); text != "" {
-		if span.Kind = trace.KindOf(text); span.Kind == "" {
+		span.Kind = trace.KindOf(text)
+		if span.Kind == "" {
 			return fmt.Errorf("kind: %s is not one of %s; --map kind= keeps the column as an attribute", c.value(slotKind).Quoted(), strings.Join(trace.Kinds, ", "))
 		}
 	}
 	if text := c.value(slotStatus).Text(); text != "" {
-		if span.Status = statusOf(c.value(slotStatus)); span.Status == "" {
+		span.Status = statusOf(c.value(slotStatus))
+		if span.Status == "" {
 			return fmt.Errorf("status: %s is neither ok nor error; --map status= keeps the column as an attribute", c.value(slotStatus).Quoted())
 		}
 	}
@@ -209,9 +216,11 @@ func (c *columns) attributes() (rawjson.Value, error) {
 	}
 	all := own.Object()
 	for _, field := range c.extra {
-		name, value := field.Name, field.Value.Raw()
+		name := field.Name
+		value := field.Value.Raw()
 		if field.Value.IsCell() {
-			name, value = rows.Normalize(name), cmp.Or(field.Value.Document(), value)
+			name = rows.Normalize(name)
+			value = cmp.Or(field.Value.Document(), value)
 		}
 		all.Add(strings.TrimPrefix(name, trace.AttributePrefix), value)
 	}
@@ -239,7 +248,8 @@ func (d *decoder) fields(c *columns) (*trace.Span, error) {
 		if field == nil || c.value(slot).IsNull() {
 			continue
 		}
-		if *field = strings.TrimSpace(c.value(slot).Text()); slot <= slotConversationID && strings.Contains(*field, "E+") && rounded().MatchString(*field) {
+		*field = strings.TrimSpace(c.value(slot).Text())
+		if slot <= slotConversationID && strings.Contains(*field, "E+") && rounded().MatchString(*field) {
 			return nil, fmt.Errorf("%s: %s was rounded by a spreadsheet; export the file again, with the column as text", c.fields[slot].Name, *field)
 		}
 	}
@@ -269,15 +279,18 @@ func (d *decoder) fields(c *columns) (*trace.Span, error) {
 	}
 	var err error
 	if column := c.fields[slotLatency]; !isBlank(column.Value) {
-		if s.latency, err = column.Value.Number(); err != nil {
+		s.latency, err = column.Value.Number()
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", column.Name, err)
 		}
 		s.LatencyMS = &s.latency
 	}
-	if s.StartTime, err = readTime(c.fields[slotStart]); err != nil {
+	s.StartTime, err = readTime(c.fields[slotStart])
+	if err != nil {
 		return nil, err
 	}
-	if s.EndTime, err = readTime(c.fields[slotEnd]); err != nil {
+	s.EndTime, err = readTime(c.fields[slotEnd])
+	if err != nil {
 		return nil, err
 	}
 	if s.StartTime.IsZero() {

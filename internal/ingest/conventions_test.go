@@ -86,7 +86,10 @@ func TestNestedCallsMergeInAnyOrderOfArrival(t *testing.T) {
 
 // inPlace writes spans' raw parts to a table of each format, and returns agents that read them.
 func inPlace(t *testing.T, s *store.Store, spans []trace.Span) []*monitors.Agent {
-	text, json, time, integer := dialects.Text, dialects.JSON, dialects.Timestamp, dialects.Integer
+	text := dialects.Text
+	json := dialects.JSON
+	time := dialects.Timestamp
+	integer := dialects.Integer
 	write := func(name string, columns []dialects.Column, row func(trace.Span) []driver.Value) monitors.SQL {
 		var definitions []string
 		for _, column := range columns {

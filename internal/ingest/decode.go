@@ -213,7 +213,8 @@ var errTooDeep = fmt.Errorf("its attributes are nested more than %d deep", MaxDe
 
 // finish labels a span, holds it to the limits, and hands it on.
 func (d *decoder) finish(span *trace.Span, attributes rawjson.Value) error {
-	if span.Agent = cmp.Or(d.Agent, span.Agent); span.Agent == "" {
+	span.Agent = cmp.Or(d.Agent, span.Agent)
+	if span.Agent == "" {
 		span.Agent = cmp.Or(attributes.At("service.name").Text(), d.unnamed)
 	}
 	if span.Agent == "" {

@@ -94,7 +94,8 @@ func TestEveryContainerGivesTheSameSpan(t *testing.T) {
 		spans, err := decode(text, Options{})
 		for i := range spans {
 			attributes := rawjson.Parse(spans[i].Attributes)
-			spans[i].Attributes, spans[i].Recorded = attributes.At("big").Text()+" "+attributes.At("service.name").Text(), false
+			spans[i].Attributes = attributes.At("big").Text() + " " + attributes.At("service.name").Text()
+			spans[i].Recorded = false
 		}
 		if diff := cmp.Diff(want, spans); diff != "" || err != nil {
 			t.Errorf("%s: %v\n%s", name, err, diff)
@@ -175,7 +176,8 @@ func TestMapping(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	spans, err = decode(otlpRequest, Options{Map: mapping(t, "conversation_id=attributes.service.name")})
-	if check(t, err); spans[0].ConversationID != "shop" || *spans[0].Output != "A" {
+	check(t, err)
+	if spans[0].ConversationID != "shop" || *spans[0].Output != "A" {
 		t.Errorf("mapping an attribute gave %+v", spans[0])
 	}
 }
@@ -316,7 +318,8 @@ func FuzzProtobuf(f *testing.F) {
 }
 
 func TestProtobufLogsAndMetricsAreNotTakenForSpans(t *testing.T) {
-	logs, metrics := plog.NewLogs(), pmetric.NewMetrics()
+	logs := plog.NewLogs()
+	metrics := pmetric.NewMetrics()
 	logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty().SetTimestamp(1)
 	metrics.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty().Metrics().AppendEmpty().SetName("calls")
 	encodedLogs, _ := new(plog.ProtoMarshaler).MarshalLogs(logs)

@@ -50,19 +50,23 @@ func ExportScores(ctx context.Context, s *store.Store, settings *monitors.Settin
 		var done []store.ExportedScore
 		for batch := range slices.Chunk(scores, scoresInBatch) {
 			var refused []string
-			if refused, err = (langfuse{account}).sendScores(ctx, m, batch); err != nil {
+			refused, err = (langfuse{account}).sendScores(ctx, m, batch)
+			if err != nil {
 				err = fmt.Errorf("send scores to Langfuse: %w", err)
 				break
 			}
-			if sent += len(batch) - len(refused); refused != nil {
+			sent += len(batch) - len(refused)
+			if refused != nil {
 				refusal = fmt.Errorf("some scores were refused by Langfuse, and are not sent again: %s", refused[0])
 			}
 			for _, score := range batch {
-				score.Monitor, score.ExportedAt = m.Name, time.Now()
+				score.Monitor = m.Name
+				score.ExportedAt = time.Now()
 				done = append(done, score.ExportedScore)
 			}
 		}
-		if err = errors.Join(err, s.NoteExported(context.WithoutCancel(ctx), done)); err != nil || len(scores) < scoresAtOnce {
+		err = errors.Join(err, s.NoteExported(context.WithoutCancel(ctx), done))
+		if err != nil || len(scores) < scoresAtOnce {
 			return sent, errors.Join(err, refusal)
 		}
 	}
@@ -103,7 +107,8 @@ func eventOfScore(m *monitors.Monitor, score store.UnexportedScore) scoreEvent {
 	case monitors.ScopeConversation:
 		body.SessionID = score.UnitID
 	case monitors.ScopeSpan:
-		body.TraceID, body.ObservationID = score.TraceID, score.SpanID
+		body.TraceID = score.TraceID
+		body.ObservationID = score.SpanID
 	default:
 		body.TraceID = score.TraceID
 	}

@@ -63,14 +63,16 @@ func isData(name string) bool {
 func (l *Loader) files(source string, yield func(object) bool) error {
 	roots := []string{source}
 	if _, err := os.Stat(source); err != nil {
-		if roots, _ = filepath.Glob(source); roots == nil { // for shells that leave a pattern as it is
+		roots, _ = filepath.Glob(source)
+		if roots == nil { // for shells that leave a pattern as it is
 			return errors.Unwrap(err)
 		}
 	}
 	found := false
 	for _, root := range roots {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
-			if found = true; !yield(localFile(root)) {
+			found = true
+			if !yield(localFile(root)) {
 				return nil
 			}
 			continue

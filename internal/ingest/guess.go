@@ -102,7 +102,8 @@ func (d *decoder) unrecognised(row *rows.Row) error {
 
 // guess is a mapping for the first row, and whether that leaves it with no time.
 func (d *decoder) guess() (guess Mapping, needsTime bool) {
-	names, c := d.first.Names(), d.columns(d.first)
+	names := d.first.Names()
+	c := d.columns(d.first)
 	for _, field := range d.first.Fields {
 		for path := range Paths(field.Name, field.Value.Document()) {
 			names = append(names, path)
@@ -140,7 +141,8 @@ func Inspect(ctx context.Context, path string, options Options) (guess Mapping, 
 		understood = span.Recorded || span.Input != nil || span.Output != nil
 		return errSeenEnough
 	})
-	if _ = d.file(ctx, file); understood || d.first == nil { // loading it reports any error
+	_ = d.file(ctx, file)
+	if understood || d.first == nil { // loading it reports any error
 		return nil, false
 	}
 	return d.guess()

@@ -34,7 +34,8 @@ func watched(ctx context.Context, open func(context.Context) (io.ReadCloser, err
 	ctx, cancel := context.WithCancelCause(ctx)
 	timer := time.AfterFunc(stall, func() { cancel(errStalled) })
 	body, err := open(ctx)
-	if timer.Stop(); err != nil {
+	timer.Stop()
+	if err != nil {
 		cancel(nil)
 		return nil, err
 	}
@@ -117,7 +118,8 @@ func callOnce(ctx context.Context, method, address string, header http.Header, b
 	if err != nil {
 		return nil, err
 	}
-	if response.Body = content; response.StatusCode/100 != 2 {
+	response.Body = content
+	if response.StatusCode/100 != 2 {
 		content.Close()
 		return nil, statusError{response.StatusCode, outbound.RetryAfter(response.Header)}
 	}
@@ -153,7 +155,8 @@ func (l *Loader) webPages(ctx context.Context, source string, yield func(object)
 		if !yield(page) || next == nil {
 			return nil
 		}
-		if address, err = address.Parse(next[1]); err != nil || !sameOrigin(address, first) {
+		address, err = address.Parse(next[1])
+		if err != nil || !sameOrigin(address, first) {
 			return errors.New("its next page is on another host, and was not fetched")
 		}
 	}

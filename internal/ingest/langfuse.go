@@ -110,7 +110,8 @@ func (l *Loader) langfusePages(ctx context.Context, source string, yield func(ob
 		number++
 		return yield(inMemory(fmt.Sprintf("%s, page %d", ShownSource(source), number), []byte(list)))
 	})
-	if note.Version = newest.UTC().Format(time.RFC3339); err == nil && !stopped && !newest.IsZero() {
+	note.Version = newest.UTC().Format(time.RFC3339)
+	if err == nil && !stopped && !newest.IsZero() {
 		yield(object{note: note})
 	}
 	return err
@@ -135,7 +136,8 @@ func (l langfuse) observations(ctx context.Context, filters url.Values, take fun
 			return false, errors.New("the reply has no list of observations")
 		}
 		cursor := page.At("meta", "cursor").Text()
-		if stopped = !take(page.At("data")); stopped || cursor == "" {
+		stopped = !take(page.At("data"))
+		if stopped || cursor == "" {
 			return stopped, nil
 		}
 		if cursor == query.Get("cursor") {
@@ -187,7 +189,8 @@ func (l langfuse) numberedPages(ctx context.Context, path string, query url.Valu
 			return false, err
 		}
 		last, _ := strconv.Atoi(page.At("meta", "totalPages").Text())
-		if stopped = !take(page.At("data")); stopped || number >= last {
+		stopped = !take(page.At("data"))
+		if stopped || number >= last {
 			return stopped, nil
 		}
 	}

@@ -34,7 +34,8 @@ func (f *fakeLangfuse) start(t *testing.T) *monitors.Settings {
 func (f *fakeLangfuse) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	failure := ""
 	if len(f.failures) > 0 {
-		failure, f.failures = f.failures[0], f.failures[1:]
+		failure = f.failures[0]
+		f.failures = f.failures[1:]
 	}
 	public, secret, _ := r.BasicAuth()
 	code, _ := strconv.Atoi(failure)
@@ -57,9 +58,11 @@ func (f *fakeLangfuse) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (f *fakeLangfuse) list(w http.ResponseWriter, r *http.Request) {
 	var all []string
 	for i, day := range f.days {
-		start, more := fmt.Sprintf("2026-03-%02dT10:00:00Z", day), `,"output":"A"`
+		start := fmt.Sprintf("2026-03-%02dT10:00:00Z", day)
+		more := `,"output":"A"`
 		if !f.old {
-			if more = ""; strings.Contains(r.FormValue("fields"), "io") {
+			more = ""
+			if strings.Contains(r.FormValue("fields"), "io") {
 				more = `,"output":"A","sessionId":"c"`
 			}
 		}
@@ -71,7 +74,8 @@ func (f *fakeLangfuse) list(w http.ResponseWriter, r *http.Request) {
 	page = max(page, 1)
 	meta := fmt.Sprintf(`{"totalPages":%d}`, (len(all)+1)/2)
 	if !f.old {
-		if meta = "{}"; 2*page < len(all) {
+		meta = "{}"
+		if 2*page < len(all) {
 			meta = fmt.Sprintf(`{"cursor":"%d"}`, page+1)
 		}
 	}
@@ -85,7 +89,8 @@ func (f *fakeLangfuse) ingest(w http.ResponseWriter, r *http.Request, failure st
 	_ = json.NewDecoder(r.Body).Decode(&request)
 	problems := ""
 	if failure == "one of the batch" {
-		request.Batch, problems = request.Batch[1:], `{"id":"x","status":500}`
+		request.Batch = request.Batch[1:]
+		problems = `{"id":"x","status":500}`
 	}
 	for _, event := range request.Batch {
 		f.received++
@@ -101,7 +106,8 @@ func (f *fakeLangfuse) ingest(w http.ResponseWriter, r *http.Request, failure st
 
 func TestLoadingFromLangfuse(t *testing.T) {
 	for _, old := range []bool{false, true} {
-		fake, s := &fakeLangfuse{old: old, days: []int{9, 8, 5, 4, 3, 1}}, testutil.DuckDB.Store(t)
+		fake := &fakeLangfuse{old: old, days: []int{9, 8, 5, 4, 3, 1}}
+		s := testutil.DuckDB.Store(t)
 		loader := newLoader(s, "a")
 		loader.Settings = fake.start(t)
 		const source = "langfuse://?from=2026-03-02"
@@ -111,7 +117,8 @@ func TestLoadingFromLangfuse(t *testing.T) {
 		}
 		mustLoad(t, loader, source) // it must not resume after pages that it never read
 		expect(t, s, "select count(*), min(output), min(conversation_id) from SPANS", "5|A|c")
-		fake.days, fake.served = append(fake.days, 10), 0
+		fake.days = append(fake.days, 10)
+		fake.served = 0
 		if summary := mustLoad(t, loader, source); summary.Stored != 1 || fake.served != 3 {
 			t.Errorf("a repeat stored %d of %d fetched, want 1 of the last day's 3", summary.Stored, fake.served)
 		}
@@ -120,7 +127,8 @@ func TestLoadingFromLangfuse(t *testing.T) {
 
 func TestScoresReachLangfuseOnceWhateverFails(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
-		fake, s := new(fakeLangfuse), backend.Store(t)
+		fake := new(fakeLangfuse)
+		s := backend.Store(t)
 		settings := fake.start(t)
 		m := &monitors.Monitor{Name: "m", Scope: monitors.ScopeSpan, Exports: monitors.Exports{Export: []string{monitors.ExportLangfuse}}}
 		m.Redact.Kinds = monitors.PersonalData
@@ -155,7 +163,8 @@ func TestScoresReachLangfuseOnceWhateverFails(t *testing.T) {
 		}
 		sum := 0.0
 		for _, score := range fake.scores {
-			if sum += score.Value; score.Name != "m/tone" || score.TraceID != "t" || score.ObservationID == "" || score.Comment != "Polite to [masked email]." {
+			sum += score.Value
+			if score.Name != "m/tone" || score.TraceID != "t" || score.ObservationID == "" || score.Comment != "Polite to [masked email]." {
 				t.Fatalf("Langfuse has %+v", score)
 			}
 		}

@@ -91,7 +91,8 @@ func (l *Loader) Load(ctx context.Context, sources []string) (Summary, error) {
 	l.summary = Summary{Agents: []string{}, Failed: []Failure{}}
 	if len(l.Logs) > 0 {
 		var err error
-		if l.logged, err = newLoggedEvents(); err != nil {
+		l.logged, err = newLoggedEvents()
+		if err != nil {
 			return l.summary, err
 		}
 		defer l.logged.file.Close()
@@ -127,7 +128,8 @@ func fetchedAhead(ctx context.Context, objects iter.Seq[object]) iter.Seq[object
 		}
 		for o := range objects {
 			fetched := make(chan object, 1)
-			if queue = append(queue, fetched); o.small {
+			queue = append(queue, fetched)
+			if o.small {
 				go func() { fetched <- o.fetch(ctx) }()
 			} else {
 				fetched <- o
@@ -164,7 +166,8 @@ func (l *Loader) load(ctx context.Context, o object) error {
 	var head []*trace.Span
 	size := 0
 	for size <= smallFile && file.next() {
-		head, size = append(head, file.chunk.spans...), size+file.chunk.size
+		head = append(head, file.chunk.spans...)
+		size += file.chunk.size
 	}
 	var err error
 	if size > smallFile {
@@ -173,7 +176,8 @@ func (l *Loader) load(ctx context.Context, o object) error {
 		}
 		err = l.save(ctx, file.after(head))
 	} else if file.err == nil {
-		l.batch, l.size = append(l.batch, head...), l.size+size
+		l.batch = append(l.batch, head...)
+		l.size += size
 	}
 	if ctx.Err() != nil || err != nil && file.err == nil {
 		return cmp.Or(ctx.Err(), err)
@@ -182,7 +186,8 @@ func (l *Loader) load(ctx context.Context, o object) error {
 		l.summary.Failed = append(l.summary.Failed, Failure{o.name, file.err.Error()})
 		return nil // the other files go on
 	}
-	if l.summary.Files++; o.note != nil {
+	l.summary.Files++
+	if o.note != nil {
 		l.notes = append(l.notes, *o.note)
 	}
 	if l.size > sharedBatch {
@@ -198,10 +203,13 @@ func (l *Loader) flush(ctx context.Context) error {
 		}
 	}
 	for i := range l.notes {
-		l.notes[i].Agent, l.notes[i].LoadedAt = l.Agent, time.Now()
+		l.notes[i].Agent = l.Agent
+		l.notes[i].LoadedAt = time.Now()
 	}
 	err := l.Store.NoteLoaded(ctx, l.notes)
-	l.batch, l.size, l.notes = nil, 0, nil
+	l.batch = nil
+	l.size = 0
+	l.notes = nil
 	return err
 }
 
@@ -243,7 +251,8 @@ func (l *Loader) save(ctx context.Context, spans iter.Seq2[*trace.Span, error]) 
 const namedAgents = 20
 
 func (s *Summary) count(span *trace.Span) {
-	if s.Read++; span.Input != nil || span.Output != nil {
+	s.Read++
+	if span.Input != nil || span.Output != nil {
 		s.WithText++
 	}
 	if s.First == nil || span.StartTime.Before(*s.First) {

@@ -72,7 +72,8 @@ func TestAwkwardTextStaysText(t *testing.T) {
 }
 
 func TestLoadingTwiceChangesNothingButACorrectionCounts(t *testing.T) {
-	first, corrected := folder(t, map[string]string{"a.jsonl": line("a", "A") + line("b", "B") + line("a", "A")}), folder(t, map[string]string{"a.jsonl": line("a", "A2") + line("b", "B")})
+	first := folder(t, map[string]string{"a.jsonl": line("a", "A") + line("b", "B") + line("a", "A")})
+	corrected := folder(t, map[string]string{"a.jsonl": line("a", "A2") + line("b", "B")})
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		stored := func(agent, dir string) int64 { return mustLoad(t, newLoader(s, agent), dir).Stored }
@@ -92,7 +93,8 @@ func TestLoadingTwiceChangesNothingButACorrectionCounts(t *testing.T) {
 }
 
 func TestTheCopyThatEndsLastIsKeptHoweverTheyArrive(t *testing.T) {
-	s, agent := testutil.DuckDB.StoreAt(t, dialects.Options{URL: duckdb.Memory, Schema: "assay"}), 0
+	s := testutil.DuckDB.StoreAt(t, dialects.Options{URL: duckdb.Memory, Schema: "assay"})
+	agent := 0
 	rapid.Check(t, func(r *rapid.T) {
 		agent++
 		latest := map[string]int{}
@@ -103,7 +105,8 @@ func TestTheCopyThatEndsLastIsKeptHoweverTheyArrive(t *testing.T) {
 				if n/4 > 0 { // or it is the record of a start
 					span.EndTime = span.StartTime.Add(time.Duration(n/4) * time.Second)
 				}
-				batch, latest[span.TraceID+span.SpanID] = append(batch, span), max(latest[span.TraceID+span.SpanID], n/4)
+				batch = append(batch, span)
+				latest[span.TraceID+span.SpanID] = max(latest[span.TraceID+span.SpanID], n/4)
 			}
 			_, err := s.SaveSpans(t.Context(), each(batch))
 			check(t, err)
@@ -121,7 +124,8 @@ func TestTheCopyThatEndsLastIsKeptHoweverTheyArrive(t *testing.T) {
 }
 
 func TestLoadsAtOnceLeaveOneCopy(t *testing.T) {
-	dir, s := folder(t, map[string]string{"a.jsonl": line("a", "A") + line("b", "B")}), testutil.Postgres.Store(t)
+	dir := folder(t, map[string]string{"a.jsonl": line("a", "A") + line("b", "B")})
+	s := testutil.Postgres.Store(t)
 	var loads sync.WaitGroup
 	for range 6 {
 		loads.Go(func() {

@@ -88,7 +88,8 @@ func (e *loggedEvents) addAll(row *rows.Row, wrappers ...string) error {
 			}
 		}
 	}
-	traceID, spanID := row.Get("traceId").Text(), row.Get("spanId").Text()
+	traceID := row.Get("traceId").Text()
+	spanID := row.Get("spanId").Text()
 	if traceID == "" || spanID == "" {
 		return nil
 	}
@@ -115,7 +116,8 @@ func eventOfRecord(record *rows.Row) (rawjson.Value, error) {
 	if !strings.HasPrefix(name, trace.MessageEventPrefix) {
 		return "", nil
 	}
-	body, err := record.Get("body").Raw(), error(nil)
+	body := record.Get("body").Raw()
+	err := error(nil)
 	if body.At("kvlistValue") != "" || body.At("stringValue") != "" {
 		body, err = anyValue(body, 0)
 	}
@@ -132,9 +134,11 @@ func (e *loggedEvents) join(traceID, spanID string, attributes *rawjson.Object) 
 	if logged == nil {
 		return nil
 	}
-	events, size := slices.Collect(attributes.Get(trace.EventsKey).Elements()), int64(0)
+	events := slices.Collect(attributes.Get(trace.EventsKey).Elements())
+	size := int64(0)
 	for _, event := range slices.SortedStableFunc(slices.Values(logged), func(a, b loggedEvent) int { return cmp.Compare(a.time, b.time) }) {
-		if size += event.size; size > MaxSpanSize {
+		size += event.size
+		if size > MaxSpanSize {
 			return errSpanTooLarge(spanID)
 		}
 		text := make([]byte, event.size)

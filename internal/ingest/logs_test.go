@@ -44,7 +44,8 @@ func TestMessagesSentAsLogs(t *testing.T) {
 			traceID, flat),
 	})
 	s := testutil.DuckDB.Store(t)
-	loader, otel := newLoader(s, "a"), filepath.Join(dir, "otel")
+	loader := newLoader(s, "a")
+	otel := filepath.Join(dir, "otel")
 	if summary, err := loader.Load(t.Context(), []string{otel}); err != nil || !strings.Contains(fmt.Sprint(summary.Failed), "--logs") {
 		t.Errorf("without the logs: %v, %v", summary.Failed, err)
 	}

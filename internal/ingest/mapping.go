@@ -29,7 +29,8 @@ func ParseMapping(arguments []string) (Mapping, error) {
 			if !found {
 				return nil, fmt.Errorf("%q is not FIELD=COLUMN, as in output=answer", pair)
 			}
-			if field = rows.Normalize(field); !slices.Contains(MappableFields, field) {
+			field = rows.Normalize(field)
+			if !slices.Contains(MappableFields, field) {
 				return nil, fmt.Errorf("unknown field %q (the field comes first, as in output=answer); %s", field, monitors.Suggest(field, MappableFields))
 			}
 			mapping[field] = strings.TrimSpace(source)
@@ -108,7 +109,9 @@ func (d *decoder) mapAttributes(c *columns, attributes *rawjson.Object) {
 
 func (d *decoder) mapTo(c *columns, field string, value rows.Value) {
 	slot := slices.Index(MappableFields, field)
-	c.fields[slot], c.has[slot], d.found[field] = rows.Field{Name: d.Map[field], Value: value}, true, true
+	c.fields[slot] = rows.Field{Name: d.Map[field], Value: value}
+	c.has[slot] = true
+	d.found[field] = true
 }
 
 // follow finds a column, or a path into one. A key on the way may have dots of its own.

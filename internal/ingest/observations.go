@@ -120,14 +120,16 @@ func (d *decoder) langfuseSpan(row *rows.Row, o, itsTrace langfuseRow) error {
 		c.set(slot, o[name])
 	}
 	c.set(slotTraceID, cmp.Or(o["traceid"], itsTrace["id"]))
-	d.ownIDs, d.first = true, cmp.Or(d.first, row)
+	d.ownIDs = true
+	d.first = cmp.Or(d.first, row)
 	d.mapRow(c)
 	d.mapAttributes(c, attributes)
 	span, err := d.fields(c)
 	if err != nil {
 		return err
 	}
-	if span.Status = trace.StatusOK; o["level"].Text() == "ERROR" {
+	span.Status = trace.StatusOK
+	if o["level"].Text() == "ERROR" {
 		span.Status = trace.StatusError
 	}
 	d.fill(span, attributes)

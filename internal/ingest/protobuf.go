@@ -89,7 +89,8 @@ func (d *decoder) protobuf(ctx context.Context, stream *rows.Stream) error {
 			err = errors.New("this is not OTLP protobuf")
 		}
 		if err == nil {
-			if size, err = binary.ReadUvarint(stream); errors.Is(err, io.EOF) {
+			size, err = binary.ReadUvarint(stream)
+			if errors.Is(err, io.EOF) {
 				err = io.ErrUnexpectedEOF
 			}
 		}

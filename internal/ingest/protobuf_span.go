@@ -180,7 +180,8 @@ func (d *decoder) protobufSpan(span message, around *surround) error {
 func (f wireField) digits() rawjson.Value { return rawjson.Value(strconv.FormatUint(f.number, 10)) }
 
 func protobufEvent(event message) (rawjson.Value, error) {
-	name, attributes := rawjson.Quote(""), new(rawjson.Object)
+	name := rawjson.Quote("")
+	attributes := new(rawjson.Object)
 	err := event.each(func(field wireField) error {
 		switch field.tag {
 		case eventName:

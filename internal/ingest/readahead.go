@@ -53,10 +53,12 @@ func (r *reader) decode(ctx context.Context, o object, options Options) error {
 		return err
 	}
 	defer body.Close()
-	next, unfilled := new(chunk), map[*trace.Span]*rawjson.Object{}
+	next := new(chunk)
+	unfilled := map[*trace.Span]*rawjson.Object{}
 	send := func() error {
 		full, pending := next, unfilled
-		next, unfilled = new(chunk), map[*trace.Span]*rawjson.Object{}
+		next = new(chunk)
+		unfilled = map[*trace.Span]*rawjson.Object{}
 		if err := r.room.Acquire(ctx, full.weight()); err != nil {
 			return err
 		}
@@ -74,7 +76,9 @@ func (r *reader) decode(ctx context.Context, o object, options Options) error {
 		return nil
 	}
 	d := newDecoder(options, func(span *trace.Span) error {
-		if next.spans, next.size = append(next.spans, span), next.size+sizeOf(span); next.size < chunkSize {
+		next.spans = append(next.spans, span)
+		next.size += sizeOf(span)
+		if next.size < chunkSize {
 			return nil
 		}
 		return send()
@@ -110,7 +114,8 @@ func sizeOf(span *trace.Span) int {
 }
 
 func (r *reader) next() (more bool) {
-	if r.chunk, more = <-r.chunks; !more {
+	r.chunk, more = <-r.chunks
+	if !more {
 		r.err = r.ended
 		return false
 	}

@@ -157,7 +157,8 @@ func (r *Receiver) read(request *http.Request, encoding string, d *delivery, rej
 		if errors.Is(err, errBusy) || errors.Is(err, errTooLarge) || errors.Is(err, rows.ErrTooWide) {
 			return err
 		}
-		if rejected.SetRejectedSpans(rejected.RejectedSpans() + 1); rejected.ErrorMessage() == "" {
+		rejected.SetRejectedSpans(rejected.RejectedSpans() + 1)
+		if rejected.ErrorMessage() == "" {
 			rejected.SetErrorMessage(err.Error())
 			r.log(fmt.Errorf("a span was refused: %w", err))
 		}
@@ -205,7 +206,8 @@ func (r *Receiver) store(ctx context.Context, d *delivery) error {
 		return nil
 	}
 	r.mutex.Lock()
-	if r.queue = append(r.queue, d); !r.writing {
+	r.queue = append(r.queue, d)
+	if !r.writing {
 		r.writing = true
 		go r.write(context.WithoutCancel(ctx))
 	}
@@ -228,12 +230,14 @@ func (r *Receiver) nextWrite() []*delivery {
 	defer r.mutex.Unlock()
 	taken := 0
 	for spans := 0; taken < len(r.queue); taken++ {
-		if spans += len(r.queue[taken].spans); spans > store.ListedTraces && taken > 0 {
+		spans += len(r.queue[taken].spans)
+		if spans > store.ListedTraces && taken > 0 {
 			break
 		}
 	}
 	deliveries := r.queue[:taken]
-	r.queue, r.writing = slices.Clone(r.queue[taken:]), taken > 0
+	r.queue = slices.Clone(r.queue[taken:])
+	r.writing = taken > 0
 	return deliveries
 }
 
@@ -261,7 +265,8 @@ func (r *Receiver) save(ctx context.Context, deliveries []*delivery) []error {
 	outcomes := make([]error, len(deliveries))
 	var failure error
 	err := r.borrow(ctx, func(s *store.Store) error {
-		if _, failure = s.SaveSpans(ctx, each(spans)); failure == nil || len(deliveries) == 1 {
+		_, failure = s.SaveSpans(ctx, each(spans))
+		if failure == nil || len(deliveries) == 1 {
 			return failure
 		}
 		for i, d := range deliveries { // one request that the warehouse refuses must not fail the others
@@ -272,7 +277,8 @@ func (r *Receiver) save(ctx context.Context, deliveries []*delivery) []error {
 	for i := range outcomes {
 		outcomes[i] = cmp.Or(outcomes[i], err)
 	}
-	if failure = cmp.Or(err, failure); failure != nil {
+	failure = cmp.Or(err, failure)
+	if failure != nil {
 		r.log(fmt.Errorf("store received spans: %w", failure))
 	}
 	return outcomes
@@ -281,7 +287,8 @@ func (r *Receiver) save(ctx context.Context, deliveries []*delivery) []error {
 // refuse answers with a google.rpc.Status, in the request's encoding.
 func refuse(w http.ResponseWriter, encoding string, status int, err error) {
 	const invalidArgument, unavailable = 3, 14
-	code, message := uint64(invalidArgument), strings.ToValidUTF8(err.Error(), "")
+	code := uint64(invalidArgument)
+	message := strings.ToValidUTF8(err.Error(), "")
 	if status == http.StatusServiceUnavailable {
 		code = unavailable
 		w.Header().Set("Retry-After", "1")

@@ -64,7 +64,9 @@ func (d *decoder) recorded(c *columns, around *surround) error {
 	if microseconds, err := c.other("duration").Integer(); err == nil && c.fields[slotName].Name == "operationName" {
 		span.EndTime = span.StartTime.Add(time.Duration(microseconds) * time.Microsecond)
 	}
-	span.TraceID, span.SpanID, span.ParentSpanID = plainID(span.TraceID), plainID(span.SpanID), plainID(span.ParentSpanID)
+	span.TraceID = plainID(span.TraceID)
+	span.SpanID = plainID(span.SpanID)
+	span.ParentSpanID = plainID(span.ParentSpanID)
 	span.Status = cmp.Or(statusOf(c.value(slotStatus)), trace.StatusOK)
 	if attributes.Get("error").Text() == "true" || attributes.Get("otel.status_code").Text() == "ERROR" {
 		span.Status = trace.StatusError

@@ -29,7 +29,8 @@ func (l *Loader) s3Objects(ctx context.Context, source string, yield func(object
 	}
 	loaded := map[string]string{}
 	if !l.Again {
-		if loaded, err = l.Store.LoadedVersions(ctx, l.Agent, "s3://"+bucket, prefix); err != nil {
+		loaded, err = l.Store.LoadedVersions(ctx, l.Agent, "s3://"+bucket, prefix)
+		if err != nil {
 			return err
 		}
 	}
@@ -53,7 +54,8 @@ func (l *Loader) s3Objects(ctx context.Context, source string, yield func(object
 				found = true
 				l.summary.Unchanged++
 			default:
-				if found = true; !yield(s3Object(client, bucket, entry)) {
+				found = true
+				if !yield(s3Object(client, bucket, entry)) {
 					return nil
 				}
 			}

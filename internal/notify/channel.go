@@ -89,7 +89,8 @@ func Probe(ctx context.Context, settings *monitors.Settings, name string) (check
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	if checked, err = c.probe(ctx); err != nil {
+	checked, err = c.probe(ctx)
+	if err != nil {
 		return "", errors.New(settings.Scrub(err.Error()))
 	}
 	return checked, nil

@@ -70,7 +70,8 @@ func TestEveryChannelSaysWhatFellWhereAndWhy(t *testing.T) {
 	change := opened("low-json", "gpt")
 	change.Examples = []store.Score{{UnitID: "t42/s1", TraceID: "t42", Value: new(1.0), Reasoning: "It never booked the flight.", Output: new("Sorry.")}}
 	m := o.alertMessage(t.Context(), AlertOpened, []alert.Change{change}, noon)
-	m.ID, m.Incident = "msg_1", "inc_1"
+	m.ID = "msg_1"
+	m.Incident = "inc_1"
 	got, header := all.send(t, o, m)
 	for _, body := range got {
 		contains(t, body, "fell to 0.41, from 0.9", "model=gpt", "t42", "It never booked the flight.", "runbook", "Priority P1.",
@@ -132,7 +133,8 @@ func TestMailIsEncryptedOrNotSent(t *testing.T) {
 	for _, mode := range []string{"starttls", "implicit"} {
 		server := notifytest.StartMail(t, certificate, mode == "implicit")
 		o := origin(t, server.TOML("email", "ana@example.com")+"tls = '"+mode+"'", "")
-		if must(t, Send(t.Context(), o.Settings, "email", messageWith(o, "x", 1))); !server.Letters()[0].Encrypted {
+		must(t, Send(t.Context(), o.Settings, "email", messageWith(o, "x", 1)))
+		if !server.Letters()[0].Encrypted {
 			t.Errorf("%s: sent in the clear", mode)
 		}
 	}
@@ -219,7 +221,8 @@ func TestBadChannelsAndRecipients(t *testing.T) {
 		{letter + "host = 'smtp.example.com'\ntls = 'none'\nusername = 'a'\npassword = 'planted'", "", "would send the password in the clear"},
 	} {
 		_, problems := parse(c[0], c[1])
-		if contains(t, problems.Error(), c[2]); strings.Contains(problems.Error(), "planted") {
+		contains(t, problems.Error(), c[2])
+		if strings.Contains(problems.Error(), "planted") {
 			t.Errorf("a secret is quoted: %v", problems)
 		}
 	}

@@ -92,12 +92,14 @@ type round struct {
 
 // run looks again after sending, for messages that other couriers left to this one meanwhile.
 func (r *round) run(ctx context.Context, waiting []store.Message) {
-	if r.err = r.Settings.Unset("channels." + r.name); r.err != nil {
+	r.err = r.Settings.Unset("channels." + r.name)
+	if r.err != nil {
 		return
 	}
 	for r.work(ctx, waiting) {
 		var err error
-		if waiting, err = r.Store.Undelivered(ctx); err != nil {
+		waiting, err = r.Store.Undelivered(ctx)
+		if err != nil {
 			r.note(firstRetry, err)
 			return
 		}
@@ -120,14 +122,16 @@ func (r *round) work(ctx context.Context, waiting []store.Message) (tried bool) 
 		if m.Channel != r.name || r.stuck[topic] || !r.owns(m) {
 			continue
 		}
-		state, wait := m.State, m.HeldUntil.Sub(m.ReadAt)
+		state := m.State
+		wait := m.HeldUntil.Sub(m.ReadAt)
 		if r.BackOff {
 			wait = max(wait, m.RetryAt.Sub(m.ReadAt))
 		}
 		if wait > 0 {
 			r.note(wait, nil)
 		} else {
-			state, tried = r.attempt(ctx, &m), true
+			state = r.attempt(ctx, &m)
+			tried = true
 		}
 		if state == store.MessagePending {
 			return false
@@ -195,6 +199,7 @@ func (r *round) outcome(m *store.Message, err error) store.Outcome {
 	case said.refused:
 		outcome.State = store.MessageRefused
 	}
-	outcome.Hold, outcome.Retry = said.pause, max(said.pause, min(firstRetry<<min(m.Attempts-1, 10), slowestRetry))
+	outcome.Hold = said.pause
+	outcome.Retry = max(said.pause, min(firstRetry<<min(m.Attempts-1, 10), slowestRetry))
 	return outcome
 }

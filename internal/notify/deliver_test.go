@@ -26,7 +26,8 @@ type office struct {
 }
 
 func newOffice(t *testing.T, backend testutil.Backend) office {
-	hook, pager := notifytest.Start(t, "webhook"), notifytest.Start(t, "pagerduty")
+	hook := notifytest.Start(t, "webhook")
+	pager := notifytest.Start(t, "pagerduty")
 	o := origin(t, hook.TOML("hook")+pager.TOML("pager")+"[audiences]\noncall = ['hook', 'pager']", "notify = ['oncall', 'hook']\nnotify_failures = true")
 	return office{t, Courier{Store: backend.Store(t), Settings: o.Settings}, o, hook, pager}
 }
@@ -63,8 +64,10 @@ func (o office) expect(service *notifytest.Service, path string, want ...string)
 func TestOneMessageAConditionAndOneIncident(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		o := newOffice(t, backend)
-		unsent, awkward := opened("low", "old"), opened("low", "b")
-		unsent.Send, awkward.Summary = false, `it's 100% \n "odd"? 😀`
+		unsent := opened("low", "old")
+		awkward := opened("low", "b")
+		unsent.Send = false
+		awkward.Summary = `it's 100% \n "odd"? 😀`
 		o.queue(opened("low", "a"), awkward, unsent)
 		o.queue(opened("low", "a"), resolved("low", "old"))
 		o.queue(resolved("low", "a"))
@@ -125,7 +128,8 @@ func TestADeadChannelDelaysNothingAndLosesNothing(t *testing.T) {
 			return true
 		})
 		again, err := o.deliver()
-		if contains(t, err, "channel hook: it answered 502 Bad Gateway; the message stays in the outbox"); again != firstRetry {
+		contains(t, err, "channel hook: it answered 502 Bad Gateway; the message stays in the outbox")
+		if again != firstRetry {
 			t.Errorf("again in %v", again)
 		}
 		o.expect(o.pager, "event_action", "trigger", "resolve")

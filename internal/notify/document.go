@@ -83,7 +83,8 @@ func (m *Message) body() []paragraph {
 	}
 	body = append(body, parseMarkdown(m.Notes)...)
 	for i, example := range m.Examples {
-		if body = append(body, example.paragraph()); i == 0 {
+		body = append(body, example.paragraph())
+		if i == 0 {
 			body[len(body)-1] = append(paragraph{{{text: "Worst units", bold: true}}}, body[len(body)-1]...)
 		}
 	}

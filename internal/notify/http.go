@@ -98,7 +98,8 @@ func reach(ctx context.Context, address string) (string, error) {
 	}
 	checked := "its host accepts connections; no request was sent, so the rest of the URL is untried"
 	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: target}); proxy != nil {
-		target, checked = proxy, "its proxy accepts connections; no request was sent, so the URL is untried"
+		target = proxy
+		checked = "its proxy accepts connections; no request was sent, so the URL is untried"
 	}
 	dial := new(net.Dialer).DialContext
 	if target.Scheme == "https" {

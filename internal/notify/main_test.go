@@ -77,20 +77,25 @@ func opened(condition, id string) alert.Change {
 
 func resolved(condition, id string) alert.Change {
 	change := opened(condition, id)
-	change.Event, change.Resolution = alert.Resolved, store.ResolvedByRecovery
+	change.Event = alert.Resolved
+	change.Resolution = store.ResolvedByRecovery
 	return change
 }
 
 // messageWith has the same text wherever a trace can put any.
 func messageWith(o Origin, text string, alerts int) *Message {
 	a := opened("low-json", "a1")
-	a.Segment, a.Summary, a.Cause, a.JudgeNote = text, store.Text(text), store.Text(text), store.Text(text)
+	a.Segment = text
+	a.Summary = store.Text(text)
+	a.Cause = store.Text(text)
+	a.JudgeNote = store.Text(text)
 	s := store.Score{TraceID: store.Text(text), Label: store.Text(text), Reasoning: store.Text(text), Input: &text, Output: &text}
 	for _, id := range []string{"1", "2", "3", "4"} {
 		s.UnitID = id + text
 		a.Examples = append(a.Examples, s)
 	}
 	m := o.alertMessage(context.Background(), AlertOpened, slices.Repeat([]alert.Change{a}, alerts), noon)
-	m.ID, m.Incident = "msg_1", "inc_1"
+	m.ID = "msg_1"
+	m.Incident = "inc_1"
 	return m
 }

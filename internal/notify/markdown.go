@@ -18,9 +18,11 @@ func parseMarkdown(notes string) []paragraph {
 	var body []paragraph
 	root := goldmark.DefaultParser().Parse(text.NewReader(f.source))
 	for block := root.FirstChild(); block != nil; block = block.NextSibling() {
-		f.lines, f.open = nil, nil
+		f.lines = nil
+		f.open = nil
 		f.walk(block, span{}, "")
-		if f.endLine(); len(f.lines) > 0 {
+		f.endLine()
+		if len(f.lines) > 0 {
 			body = append(body, f.lines)
 		}
 	}
@@ -41,13 +43,15 @@ func (f *flattener) walk(node ast.Node, style span, indent string) {
 		if !style.code {
 			value = unescape(value)
 		}
-		if f.write(style, string(value)); n.SoftLineBreak() || n.HardLineBreak() {
+		f.write(style, string(value))
+		if n.SoftLineBreak() || n.HardLineBreak() {
 			f.endLine()
 		}
 	case *ast.RawHTML:
 		f.write(style, string(n.Segments.Value(f.source)))
 	case *ast.HTMLBlock:
-		if f.writeLines(style, n.Lines()); n.HasClosure() {
+		f.writeLines(style, n.Lines())
+		if n.HasClosure() {
 			f.write(style, strings.TrimRight(string(n.ClosureLine.Value(f.source)), "\r\n"))
 		}
 	case *ast.FencedCodeBlock, *ast.CodeBlock:
@@ -67,7 +71,8 @@ func (f *flattener) walk(node ast.Node, style span, indent string) {
 	case *ast.CodeSpan:
 		style.code = true
 	case *ast.Emphasis:
-		style.italic, style.bold = style.italic || n.Level == 1, style.bold || n.Level > 1
+		style.italic = style.italic || n.Level == 1
+		style.bold = style.bold || n.Level > 1
 	case *ast.Heading:
 		style.bold = true
 	case *ast.Blockquote:
@@ -104,7 +109,8 @@ var linkScheme = regexp.MustCompile(`(?i)^(https?://|mailto:)`)
 
 func safeLink(address []byte) string {
 	const longest = 2000
-	if address = util.URLEscape(address, false); !linkScheme.Match(address) || len(address) > longest {
+	address = util.URLEscape(address, false)
+	if !linkScheme.Match(address) || len(address) > longest {
 		return ""
 	}
 	return string(address)
@@ -114,7 +120,8 @@ func safeLink(address []byte) string {
 // cuts text at each character that might have been markup.
 func (f *flattener) write(style span, value string) {
 	if last := len(f.open) - 1; last >= 0 {
-		if style.text = f.open[last].text; style == f.open[last] {
+		style.text = f.open[last].text
+		if style == f.open[last] {
 			f.open[last].text += value
 			return
 		}
@@ -135,7 +142,8 @@ func (f *flattener) endLine() {
 	for _, s := range f.open {
 		finished = append(finished, findMentions(s)...)
 	}
-	if f.open = nil; len(finished) > 0 {
+	f.open = nil
+	if len(finished) > 0 {
 		f.lines = append(f.lines, finished)
 	}
 }

@@ -117,9 +117,13 @@ func (o Origin) message(event string, now time.Time) *Message {
 
 // alertMessage tells of alerts of one condition.
 func (o Origin) alertMessage(ctx context.Context, event string, alerts []alert.Change, now time.Time) *Message {
-	m, first := o.message(event, now), alerts[0].Alert
-	m.Condition, m.Evaluator, m.AlertCount = first.Alert, first.Evaluator, len(alerts)
-	m.Priority, m.URL = cmp.Or(string(first.Priority), m.Priority), o.link("alerts", first.AlertID)
+	m := o.message(event, now)
+	first := alerts[0].Alert
+	m.Condition = first.Alert
+	m.Evaluator = first.Evaluator
+	m.AlertCount = len(alerts)
+	m.Priority = cmp.Or(string(first.Priority), m.Priority)
+	m.URL = o.link("alerts", first.AlertID)
 	for _, a := range alerts[:min(len(alerts), maxAlerts)] {
 		m.Alerts = append(m.Alerts, Alert{
 			ID: a.AlertID, Segment: o.line(a.Segment, nameLength), Metric: a.Metric, Resolution: string(a.Resolution),

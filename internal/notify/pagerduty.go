@@ -42,7 +42,9 @@ func (p pagerDuty) send(ctx context.Context, m *Message) error {
 	if m.opens() {
 		// PagerDuty passes the summary on to chat tools, where brackets could mention or link.
 		summary := strings.NewReplacer("<", "‹", ">", "›", "](", "] (").Replace(m.Summary)
-		event.Action, event.Client, event.ClientURL = "trigger", "Assay", m.URL
+		event.Action = "trigger"
+		event.Client = "Assay"
+		event.ClientURL = m.URL
 		event.Payload = &pagerDutyPayload{
 			Summary: prose.Clip(m.title()+": "+summary, pagerDutySummary), Source: m.Agent, Component: m.Monitor,
 			Severity: severity(m), Timestamp: m.Time,

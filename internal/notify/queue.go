@@ -120,7 +120,8 @@ func (d *draft) addCondition(ctx context.Context, topic string, changes []alert.
 		}
 		// An alert that gives way to a worse one is no good news, so the new one's message stands for both.
 		if len(opened) == 0 {
-			resolved, superseded = append(resolved, superseded...), nil
+			resolved = append(resolved, superseded...)
+			superseded = nil
 		}
 		if len(resolved) > 0 {
 			d.add(thread, d.alertMessage(ctx, AlertResolved, resolved, now), nil, alertIDs(resolved))
@@ -151,7 +152,9 @@ func (d *draft) add(thread *store.Thread, m *Message, opens, closes []string) {
 	}
 	open = append(slices.DeleteFunc(open, func(id string) bool { return slices.Contains(closes, id) }), opens...)
 	thread.StillOpen = strings.Join(open, " ")
-	m.ID, m.Incident, m.StillOpen = stableID("msg_", thread.Channel+"\n"+about), thread.Incident, len(open)
+	m.ID = stableID("msg_", thread.Channel+"\n"+about)
+	m.Incident = thread.Incident
+	m.StillOpen = len(open)
 	d.append(*thread, m)
 }
 

@@ -75,7 +75,8 @@ func slackPayload(m *Message) slackMessage {
 	// Notes of very many paragraphs share sections.
 	for i := len(blocks) - 1; len(blocks) > slackBlocks && i > 1; i-- {
 		if above, below := &blocks[i-1].Text, blocks[i].Text; len(above.Text)+len(below.Text)+2 <= slackSectionLength {
-			above.Text, above.Verbatim = above.Text+"\n\n"+below.Text, above.Verbatim || below.Verbatim
+			above.Text = above.Text + "\n\n" + below.Text
+			above.Verbatim = above.Verbatim || below.Verbatim
 			blocks = slices.Delete(blocks, i, i+1)
 		}
 	}

@@ -75,7 +75,8 @@ func teamsPayload(m *Message) ([]byte, error) {
 	for _, p := range m.body() {
 		spacing := ""
 		for _, line := range p {
-			lines, spacing = append(lines, newTeamsLine(line, spacing)), "None"
+			lines = append(lines, newTeamsLine(line, spacing))
+			spacing = "None"
 		}
 	}
 	ending := []teamsLine{newTeamsLine(line{{text: "Shortened to fit Teams.", italic: true}}, ""), lines[len(lines)-1]}
@@ -102,7 +103,8 @@ func newTeamsLine(spans line, spacing string) teamsLine {
 			runs[i].FontType = "Monospace"
 		}
 		if s.link != "" {
-			runs[i].Color, runs[i].SelectAction = "Accent", &teamsLink{"Action.OpenUrl", s.link}
+			runs[i].Color = "Accent"
+			runs[i].SelectAction = &teamsLink{"Action.OpenUrl", s.link}
 		}
 	}
 	return teamsLine{"RichTextBlock", spacing, runs}

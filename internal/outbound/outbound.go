@@ -14,7 +14,8 @@ import (
 // redirect, which would drop the request's body, or carry it and its key to another address.
 func NewClient(connections int) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = connections, connections
+	transport.MaxIdleConns = connections
+	transport.MaxIdleConnsPerHost = connections
 	transport.WriteBufferSize = 16 << 10 // so that most prompts go in one write
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
@@ -48,7 +49,8 @@ func ParseHeader(lines []string) (http.Header, error) {
 	header := http.Header{}
 	for _, line := range lines {
 		name, value, found := strings.Cut(line, ":")
-		if name = strings.TrimSpace(name); !found || name == "" || strings.ContainsAny(name, " =") || strings.ContainsAny(line, "\r\n") {
+		name = strings.TrimSpace(name)
+		if !found || name == "" || strings.ContainsAny(name, " =") || strings.ContainsAny(line, "\r\n") {
 			return nil, errors.New(`write each header as "Name: value", on one line`)
 		}
 		header.Add(name, strings.TrimSpace(value))

@@ -13,7 +13,8 @@ func OneLine(text string) string { return strings.Join(strings.Fields(text), " "
 func Clip(text string, length int) string {
 	kept, characters := 0, 0
 	for at := range text {
-		if characters++; characters == length {
+		characters++
+		if characters == length {
 			kept = at
 		} else if characters > length {
 			return text[:kept] + "…"

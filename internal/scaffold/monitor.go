@@ -83,7 +83,8 @@ func (m *Monitor) heading(scope string, units int64) string {
 	if m.Survey.Spans > 0 {
 		hours := m.Survey.Last.Sub(m.Survey.Since).Hours()
 		if hours > 24 && float64(units)/hours < unitsPerHour {
-			width, schedule = "day", "20 1 * * *"
+			width = "day"
+			schedule = "20 1 * * *"
 		}
 	}
 	text := fmt.Sprintf("description = %s\nagent = %s\nscope = %q\nbucket = %q\nschedule = %q\n",

@@ -65,7 +65,8 @@ func placesOf(d dialects.Dialect, columns []dialects.Column, glimpsed [][]*strin
 	for _, column := range columns {
 		p := &place{name: column.Name, sql: d.Ident(column.Name), kind: column.Type}
 		if lower := strings.ToLower(column.Name); plain.MatchString(column.Name) && lower != "end" && lower != "start" {
-			p.name, p.sql = lower, lower
+			p.name = lower
+			p.sql = lower
 		}
 		places = append(places, p)
 	}
@@ -111,7 +112,8 @@ func guess(d dialects.Dialect, places []*place) (format string, mapped map[strin
 		}
 		return find(places, field)
 	}
-	format, mapped = monitors.FormatColumns, map[string]string{}
+	format = monitors.FormatColumns
+	mapped = map[string]string{}
 	if find(places, "output") == nil && followsConventions(of("attributes")) {
 		format = monitors.FormatOTel
 	}

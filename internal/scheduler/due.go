@@ -26,7 +26,8 @@ func due(ctx context.Context, r *runner.Runner, monitors []*config.Monitor, now,
 	}
 	ticks, earliest := map[string]time.Time{}, now
 	for _, m := range scheduled {
-		if ticks[m.Name] = m.Schedule.Latest(now); ticks[m.Name].Before(earliest) {
+		ticks[m.Name] = m.Schedule.Latest(now)
+		if ticks[m.Name].Before(earliest) {
 			earliest = ticks[m.Name]
 		}
 	}

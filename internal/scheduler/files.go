@@ -40,7 +40,8 @@ func newFiles(p *config.Project) *files {
 
 // watch reloads once a change has stood for one poll, so as not to read a file that is half saved.
 func (f *files) watch(ctx context.Context, logf func(string, ...any)) {
-	loaded, previous := "", f.stamp() // an edit may have come since the project was read
+	loaded := ""
+	previous := f.stamp() // an edit may have come since the project was read
 	const brokenPolls = 20
 	for polls := 1; ; polls++ {
 		select {
@@ -50,7 +51,8 @@ func (f *files) watch(ctx context.Context, logf func(string, ...any)) {
 		}
 		stamp := f.stamp()
 		if stamp == previous && stamp != loaded {
-			if f.reload(logf); loaded != "" {
+			f.reload(logf)
+			if loaded != "" {
 				logf("reloaded the project's files")
 			}
 			loaded = stamp

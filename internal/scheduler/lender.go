@@ -73,7 +73,8 @@ func (l *lender) borrow(ctx context.Context, p *config.Project) (*loan, error) {
 
 func (l *lender) giveBack(loan *loan) {
 	l.locked(func() {
-		if loan.borrowers--; loan.borrowers > 0 {
+		loan.borrowers--
+		if loan.borrowers > 0 {
 			return
 		}
 		if loan != l.current {

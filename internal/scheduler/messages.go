@@ -59,5 +59,6 @@ func (s *Service) deliverIn(wait time.Duration) {
 		}
 		s.redeliver.Stop()
 	}
-	s.redeliver, s.redeliverAt = time.AfterFunc(wait, s.Deliver), at
+	s.redeliver = time.AfterFunc(wait, s.Deliver)
+	s.redeliverAt = at
 }

@@ -24,12 +24,14 @@ func (s *Service) retireDaily(r *runner.Runner) {
 
 // retireDeleted looks once at each monitor whose file has gone, when it has missed a run.
 func (s *Service) retireDeleted(now time.Time) {
-	missed, p := false, s.Project()
+	missed := false
+	p := s.Project()
 	s.mu.Lock()
 	for name, state := range s.states {
 		if !state.next.IsZero() && now.Sub(state.next) > health.OverdueAfter+clockSkew && !state.Active() {
 			if _, err := p.Monitor(name); err != nil {
-				missed, state.next = true, time.Time{}
+				missed = true
+				state.next = time.Time{}
 			}
 		}
 	}

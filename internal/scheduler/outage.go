@@ -30,7 +30,8 @@ func (s *Service) noteWarehouse(err error, asked time.Time) time.Duration {
 	s.mu.Lock()
 	began := err != nil && s.outage.cause == nil
 	ended := err == nil && s.outage.cause != nil
-	if s.outage.cause = err; began {
+	s.outage.cause = err
+	if began {
 		s.outage.since = asked
 	}
 	since := s.outage.since

@@ -55,7 +55,8 @@ func (s *Service) stateOf(m *config.Monitor) *state {
 	}
 	state := s.states[m.Name]
 	if schedule := m.Schedule.Line + " " + m.Timezone; state.schedule != schedule {
-		state.schedule, state.next = schedule, time.Time{}
+		state.schedule = schedule
+		state.next = time.Time{}
 	}
 	return state
 }
@@ -98,7 +99,11 @@ func (s *Service) start(m *config.Monitor, asked bool) (string, error) {
 		state.asked = state.asked || asked
 		return state.RunID, ErrRunning
 	}
-	state.RunID, state.Queued, state.Since, state.Progress, state.asked = runner.NewRunID(), true, time.Now().UTC(), runner.Progress{}, asked
+	state.RunID = runner.NewRunID()
+	state.Queued = true
+	state.Since = time.Now().UTC()
+	state.Progress = runner.Progress{}
+	state.asked = asked
 	workers := map[bool]chan struct{}{true: s.askedWorkers, false: s.scheduledWorkers}[asked]
 	s.tasks.Go(func() { s.queue(m, state, workers) })
 	return state.RunID, nil
@@ -116,7 +121,8 @@ func (s *Service) queue(m *config.Monitor, state *state, workers chan struct{}) 
 	}
 	defer func() { <-workers }()
 	s.mu.Lock()
-	if state.Queued = false; !wanted && !state.asked || s.ctx.Err() != nil {
+	state.Queued = false
+	if !wanted && !state.asked || s.ctx.Err() != nil {
 		state.RunID = ""
 	}
 	runID := state.RunID
@@ -139,7 +145,8 @@ func (s *Service) run(monitor string, state *state, runID string) {
 			defer s.mu.Unlock()
 			state.Progress = progress
 		}})
-		if s.observe(r, report); report.HasMail {
+		s.observe(r, report)
+		if report.HasMail {
 			s.Deliver()
 		}
 		if report.Status != store.RunSkipped && s.ctx.Err() == nil {
@@ -182,7 +189,9 @@ func (s *Service) couldNotStart(monitor, runID string, cause error) *runner.Repo
 func (s *Service) finish(state *state, report *runner.Report, err error, asOf time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	state.RunID, state.Last, state.LastError = "", report, err
+	state.RunID = ""
+	state.Last = report
+	state.LastError = err
 	m, err := s.Project().Monitor(report.Monitor)
 	if err != nil {
 		return
@@ -199,7 +208,8 @@ func (s *Service) finish(state *state, report *runner.Report, err error, asOf ti
 	case store.RunSkipped:
 		sooner(heldDelay)
 	default:
-		if state.failures++; state.failures <= len(retryDelays) {
+		state.failures++
+		if state.failures <= len(retryDelays) {
 			sooner(retryDelays[state.failures-1])
 		}
 	}

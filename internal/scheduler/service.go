@@ -164,7 +164,8 @@ func (s *Service) dispatch(reached []*config.Monitor) {
 	retry := s.noteWarehouse(err, now)
 	s.mu.Lock()
 	for _, m := range reached {
-		if s.stateOf(m).next = m.Schedule.Next(now); err != nil {
+		s.stateOf(m).next = m.Schedule.Next(now)
+		if err != nil {
 			s.stateOf(m).next = time.Now().Add(retry)
 		}
 	}

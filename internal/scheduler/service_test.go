@@ -149,7 +149,8 @@ func (s *site) untilTold(titles ...string) {
 
 func TestDueMeansNoCompletedRunSinceTheLatestTick(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
-		s, st := newSite(t, backend, backend.New(t)), backend.Store(t)
+		s := newSite(t, backend, backend.New(t))
+		st := backend.Store(t)
 		now := time.Date(2026, 3, 2, 12, 30, 0, 0, time.UTC)
 		for name, run := range map[string]struct {
 			status string

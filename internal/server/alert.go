@@ -32,7 +32,8 @@ type alertDetail struct {
 }
 
 func readAlert(ctx context.Context, s *store.Store, id string) (d alertDetail, err error) {
-	if d.Alert, err = s.Alert(ctx, id); err == nil {
+	d.Alert, err = s.Alert(ctx, id)
+	if err == nil {
 		d.Examples, err = s.WorstExamples(ctx, d.Alert, examplesOnAlert)
 	}
 	return d, err
@@ -118,7 +119,8 @@ func headline(a *store.Alert) string {
 
 // readContext reads what came before and after the alert, and how the other segments did meanwhile.
 func (v *alertView) readContext(ctx context.Context, s *store.Store, m *config.Monitor) error {
-	a, during := v.Alert, alertRange(v.Alert, m.Calendar)
+	a := v.Alert
+	during := alertRange(v.Alert, m.Calendar)
 	margin := day
 	if m.Calendar.Daily {
 		margin = 7 * day
@@ -133,7 +135,8 @@ func (v *alertView) readContext(ctx context.Context, s *store.Store, m *config.M
 		v.MonitorURL = monitorURL(a.Monitor)
 		return err
 	}
-	h.window.Start, h.window.End = h.points[0].BucketStart, h.points[len(h.points)-1].BucketEnd
+	h.window.Start = h.points[0].BucketStart
+	h.window.End = h.points[len(h.points)-1].BucketEnd
 	v.MonitorURL = onMonitor(h.segment)
 	active := h.alerts
 	h.alerts = []store.Alert{*a}

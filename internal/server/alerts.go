@@ -23,7 +23,8 @@ var arrows = map[string]string{store.Down: "↓", store.Up: "↑"}
 func (q *query) alertFilter() store.AlertFilter {
 	filter := store.AlertFilter{Monitor: q.text("monitor"), State: q.choice("state", unresolved, store.AlertOpen, store.AlertAcknowledged, store.AlertResolved)}
 	if filter.State == unresolved {
-		filter.State, filter.Active = "", true
+		filter.State = ""
+		filter.Active = true
 	}
 	return filter
 }
@@ -51,7 +52,9 @@ type alertsView struct {
 
 func (*server) alertsPage(r *request) error {
 	q := r.query()
-	filter, w, page := q.alertFilter(), q.window("30d", utcHours), q.page(alertsOnPage)
+	filter := q.alertFilter()
+	w := q.window("30d", utcHours)
+	page := q.page(alertsOnPage)
 	if err := q.err(); err != nil {
 		return err
 	}
@@ -65,7 +68,10 @@ func (*server) alertsPage(r *request) error {
 			return err
 		}
 		w.settle(publishedUntil(statuses))
-		filter.Since, filter.Until, filter.Limit, filter.Offset = w.Start, w.End, page.Limit+1, page.Offset
+		filter.Since = w.Start
+		filter.Until = w.End
+		filter.Limit = page.Limit + 1
+		filter.Offset = page.Offset
 		return together(func() (err error) {
 			view.Alerts, err = lent.Store.Alerts(ctx, filter)
 			return err
@@ -77,7 +83,8 @@ func (*server) alertsPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	view.Window, view.Ranges = w, w.tabs(r, presets)
+	view.Window = w
+	view.Ranges = w.tabs(r, presets)
 	view.Alerts, view.Pages = turn(r, page, view.Alerts)
 	return r.render("alerts", "Alerts", view)
 }
@@ -86,11 +93,13 @@ func (*server) alertsPage(r *request) error {
 func readFrequency(ctx context.Context, s *store.Store, monitor string, w window) (*chart, error) {
 	width, name := time.Hour, "hour"
 	if w.Length() > mostBars*time.Hour {
-		width, name = day, "day"
+		width = day
+		name = "day"
 	}
 	if w.Length() > mostBars*day {
 		weeks := 1 + w.Length()/(mostBars*7*day)
-		width, name = weeks*7*day, plural(7*int(weeks), "day")
+		width = weeks * 7 * day
+		name = plural(7*int(weeks), "day")
 	}
 	w.Start = w.Start.Truncate(width)
 	counts, err := s.CountAlerts(ctx, monitor, w.Range, width)

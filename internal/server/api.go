@@ -150,7 +150,8 @@ func (*server) listMetrics(r *request) error {
 			return nil, err
 		}
 		w.pin(r)
-		filter.Range, filter.Page = w.Range, oneMore(page)
+		filter.Range = w.Range
+		filter.Page = oneMore(page)
 		return s.BrowseMetrics(ctx, filter)
 	})
 }
@@ -172,9 +173,11 @@ func (*server) listScores(r *request) error {
 func (*server) listAlerts(r *request) error {
 	q := r.query()
 	filter := q.alertFilter()
-	filter.Since, filter.Until = q.time("from", time.UTC), q.time("to", time.UTC)
+	filter.Since = q.time("from", time.UTC)
+	filter.Until = q.time("to", time.UTC)
 	return answerPage(r, q, func(ctx context.Context, s *store.Store, page store.Page) ([]store.Alert, error) {
-		filter.Limit, filter.Offset = page.Limit+1, page.Offset
+		filter.Limit = page.Limit + 1
+		filter.Offset = page.Offset
 		return s.Alerts(ctx, filter)
 	})
 }

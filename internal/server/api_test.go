@@ -157,7 +157,8 @@ func TestExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
 func TestOpenAPIDescribesTheAPI(t *testing.T) {
 	f := newFixture(t, testutil.DuckDB)
 	text := f.get("/api/openapi.json").body
-	document, compiler := gjson.Parse(text), jsonschema.NewCompiler()
+	document := gjson.Parse(text)
+	compiler := jsonschema.NewCompiler()
 	check(t, compiler.AddResource("urn:api", must(jsonschema.UnmarshalJSON(strings.NewReader(text)))))
 	resolve := func(value gjson.Result) gjson.Result {
 		if ref := value.Get("$ref").Str; ref != "" {
@@ -171,14 +172,16 @@ func TestOpenAPIDescribesTheAPI(t *testing.T) {
 	}
 	fill := strings.NewReplacer("{name}", "support", "alerts/{id}", "alerts/"+f.alertID(), "runs/{id}", "runs/"+decode[[]store.Run](f.get("/api/runs"))[0].RunID)
 	document.Get("paths").ForEach(func(path, item gjson.Result) bool {
-		method, operation := strings.ToUpper(item.Get("@keys.0").Str), item.Get("@values.0")
+		method := strings.ToUpper(item.Get("@keys.0").Str)
+		operation := item.Get("@values.0")
 		if !routes[method+" "+path.Str] {
 			t.Fatalf("%s %s is not served", method, path.Str)
 		}
 		delete(routes, method+" "+path.Str)
 		parameters := url.Values{}
 		for _, parameter := range operation.Get("parameters").Array() {
-			if parameter = resolve(parameter); parameter.Get("in").Str == "query" {
+			parameter = resolve(parameter)
+			if parameter.Get("in").Str == "query" {
 				parameters.Set(parameter.Get("name").Str, map[bool]string{true: "support"}[parameter.Get("required").Bool()])
 			}
 		}
@@ -187,7 +190,8 @@ func TestOpenAPIDescribesTheAPI(t *testing.T) {
 		f.awaitIdle()
 		shape := operation.Get("responses." + status.Str + ".content.application/json.schema")
 		if shape.Get("items").Exists() {
-			shape, got.body = shape.Get("items"), gjson.Get(got.body, "0").Raw
+			shape = shape.Get("items")
+			got.body = gjson.Get(got.body, "0").Raw
 		}
 		if ref := shape.Get("$ref").Str; ref != "" {
 			id := "urn:strict:" + operation.Get("operationId").Str

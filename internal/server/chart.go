@@ -67,9 +67,14 @@ func newChart(name string, w window, step time.Duration, link string) *chart {
 }
 
 func (c *chart) add(p point) {
-	c.Start, c.End, c.Scored = append(c.Start, p.start.Unix()), append(c.End, p.end.Unix()), append(c.Scored, p.scored)
-	c.Value, c.Low, c.High = append(c.Value, p.value), append(c.Low, p.low), append(c.High, p.high)
-	c.ExpectedLow, c.ExpectedHigh = append(c.ExpectedLow, p.expectedLow), append(c.ExpectedHigh, p.expectedHigh)
+	c.Start = append(c.Start, p.start.Unix())
+	c.End = append(c.End, p.end.Unix())
+	c.Scored = append(c.Scored, p.scored)
+	c.Value = append(c.Value, p.value)
+	c.Low = append(c.Low, p.low)
+	c.High = append(c.High, p.high)
+	c.ExpectedLow = append(c.ExpectedLow, p.expectedLow)
+	c.ExpectedHigh = append(c.ExpectedHigh, p.expectedHigh)
 }
 
 func (c *chart) JSON() (string, error) {
@@ -96,8 +101,10 @@ func (h *history) chart(evaluator, metric string) *chart {
 		c.From = h.points[first].BucketStart.Unix()
 		points = slices.DeleteFunc(points, func(p store.SegmentMetric) bool { return p.BucketStart.Unix() < c.From })
 	}
-	if c.Percent = isShare(metric); c.Percent {
-		c.Min, c.Max = new(0.0), new(1.0)
+	c.Percent = isShare(metric)
+	if c.Percent {
+		c.Min = new(0.0)
+		c.Max = new(1.0)
 	}
 	asMean := points.drawnAs(monitors.MetricMean)
 	drawn := func(of, tested string) bool {
@@ -106,7 +113,8 @@ func (h *history) chart(evaluator, metric string) *chart {
 	expected := map[int64]store.Expectation{}
 	for _, e := range h.expectations {
 		if drawn(e.Evaluator, e.Metric) {
-			expected[e.BucketStart.Unix()], c.Learning = e, e.State == "learning"
+			expected[e.BucketStart.Unix()] = e
+			c.Learning = e.State == "learning"
 		}
 	}
 	for i, p := range points {

@@ -50,9 +50,11 @@ func newEvaluatorView(settings *monitors.Settings, m *config.Monitor, h *history
 	}
 	e.ScoresURL = scoresURL(e.scores)
 	if e.judge != nil {
-		e.Kind, e.Rule = judgeKind(settings, e.judge), passRule(e.judge.Scale())
+		e.Kind = judgeKind(settings, e.judge)
+		e.Rule = passRule(e.judge.Scale())
 	} else {
-		e.Kind, e.Rule = m.Check(name).Type+" check", boundsRule(m.Check(name))
+		e.Kind = m.Check(name).Type + " check"
+		e.Rule = boundsRule(m.Check(name))
 	}
 	// Each metric that a condition tests has its chart; with no condition, the mean has.
 	var metrics []string
@@ -75,7 +77,8 @@ func newEvaluatorView(settings *monitors.Settings, m *config.Monitor, h *history
 // onScaleOf keeps a judge's chart within the values that it can give.
 func (c *chart) onScaleOf(j *judge.Judge, metric string) *chart {
 	if c != nil && j != nil && !c.Percent && metric != monitors.MetricPopulation && metric != monitors.MetricStddev {
-		c.Min, c.Max = new(j.Scale().Min), new(j.Scale().Max)
+		c.Min = new(j.Scale().Min)
+		c.Max = new(j.Scale().Max)
 	}
 	return c
 }
@@ -110,7 +113,8 @@ func readDistributions(ctx context.Context, s *store.Store, h *history, evaluato
 			widths[e.Name] = 0
 		case e.isRate:
 			passed, failed := e.scores, e.scores
-			passed.Outcome, failed.Outcome = "passed", "failed"
+			passed.Outcome = "passed"
+			failed.Outcome = "failed"
 			e.Shares = []share{{"Passed", scoresURL(passed), *e.Total.PassRate, false}, {"Failed", scoresURL(failed), 1 - *e.Total.PassRate, true}}
 		default:
 			widths[e.Name] = barWidth(*e.Total.MaxValue - *e.Total.MinValue)
@@ -119,7 +123,8 @@ func readDistributions(ctx context.Context, s *store.Store, h *history, evaluato
 	shares, err := s.ScoreDistribution(ctx, store.ScoreFilter{Monitor: h.monitor.Name, Segment: h.segment, Range: h.detail().Range}, widths)
 	for _, e := range evaluators {
 		if width, asked := widths[e.Name]; asked {
-			e.Sampled, e.scores.Range = true, h.detail().Range
+			e.Sampled = true
+			e.scores.Range = h.detail().Range
 			e.draw(width, slices.DeleteFunc(slices.Clone(shares), func(s store.Share) bool { return s.Evaluator != e.Name || s.Version != e.version }))
 		}
 	}
@@ -152,7 +157,8 @@ func (e *evaluatorView) draw(width float64, shares []store.Share) {
 			name = edge(from) + " to <" + edge(from+width)
 		}
 		scores := e.scores
-		scores.Min, scores.Max = &s.Low, &s.High
+		scores.Min = &s.Low
+		scores.Max = &s.High
 		e.Shares = append(e.Shares, share{name, scoresURL(scores), s.Weight / weight, s.PassedSum < s.Weight/2})
 	}
 }

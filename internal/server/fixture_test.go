@@ -160,7 +160,9 @@ func (f *fixture) hour(n int) time.Time { return f.start.Add(time.Duration(n) * 
 
 func (f *fixture) traffic(yield func(*trace.Span, error) bool) {
 	for n := range hoursOfTraffic * eachHour {
-		id, region, reply := fmt.Sprintf("chat/%d?#", n), []string{"us", badRegion}[n%2], "Your refund is on its way. "+markup
+		id := fmt.Sprintf("chat/%d?#", n)
+		region := []string{"us", badRegion}[n%2]
+		reply := "Your refund is on its way. " + markup
 		if region == badRegion && n/eachHour >= badFromHour {
 			reply = "=1+1 I am sorry, I cannot do that. " + markup
 		}
@@ -168,9 +170,13 @@ func (f *fixture) traffic(yield func(*trace.Span, error) bool) {
 			{Kind: trace.KindAgent, Input: new(fmt.Sprintf("Refund order %d, please. My key is %s", n, credential)), Output: &reply},
 			{Kind: trace.KindTool, Name: "find_order", ParentSpanID: "0", Input: new(`{"order": 7}`), Output: new("shipped " + markup)},
 		} {
-			span.TraceID, span.SpanID, span.ConversationID, span.Agent = id, fmt.Sprint(i), id, "support"
+			span.TraceID = id
+			span.SpanID = fmt.Sprint(i)
+			span.ConversationID = id
+			span.Agent = "support"
 			span.StartTime = f.hour(n / eachHour).Add(time.Duration(n%eachHour)*time.Minute + time.Duration(i)*time.Second)
-			span.EndTime, span.Attributes = span.StartTime.Add(time.Duration(9-5*i)*time.Second), string(must(json.Marshal(map[string]string{"region": region})))
+			span.EndTime = span.StartTime.Add(time.Duration(9-5*i) * time.Second)
+			span.Attributes = string(must(json.Marshal(map[string]string{"region": region})))
 			if !yield(&span, nil) {
 				return
 			}

@@ -28,7 +28,8 @@ func (g *guesses) try(address, given string, right bool, now time.Time) access {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	if now.Sub(g.since) >= guessPeriod {
-		g.since, g.wrong = now, map[netip.Prefix][][sha256.Size]byte{}
+		g.since = now
+		g.wrong = map[netip.Prefix][][sha256.Size]byte{}
 	}
 	client := clientAt(address)
 	if g.wrong[client] == nil && len(g.wrong) >= mostGuessers {

@@ -53,7 +53,8 @@ func (r *request) labeler() string {
 
 func (s *server) nameLabeler(r *request) error {
 	form := r.form()
-	key, name := form.text("judge"), strings.TrimSpace(form.text("labeler"))
+	key := form.text("judge")
+	name := strings.TrimSpace(form.text("labeler"))
 	if len([]rune(name)) > longestLabeler {
 		form.wrong("labeler", "is longer than %d characters", longestLabeler)
 	}
@@ -67,7 +68,9 @@ func (s *server) nameLabeler(r *request) error {
 func (*server) labelPage(r *request) error {
 	q := r.query()
 	p, err := r.pick(q)
-	after, last, lastBucket := q.text("after"), q.text("last"), q.time("bucket", time.UTC)
+	after := q.text("after")
+	last := q.text("last")
+	lastBucket := q.time("bucket", time.UTC)
 	if err = cmp.Or(err, q.err()); err != nil {
 		return err
 	}
@@ -98,7 +101,8 @@ func (*server) labelPage(r *request) error {
 
 // choices gives a level its own digit as its key where all can have one, and otherwise counts from 1.
 func choices(j *judge.Judge) []choice {
-	levels, rubric := j.Scale().Levels(), j.Definition().Rubric
+	levels := j.Scale().Levels()
+	rubric := j.Definition().Rubric
 	digits := !slices.ContainsFunc(levels, func(l judge.Label) bool { return len(l.Name) != 1 || l.Name < "0" || l.Name > "9" })
 	if !digits && len(levels) > 9 && j.Scale().Labels == nil {
 		return nil // typing the number is quicker
@@ -120,7 +124,8 @@ func choices(j *judge.Judge) []choice {
 }
 
 func (v *labelView) readNext(ctx context.Context, lent *runner.Runner) error {
-	m, name := v.Picker.Monitor, v.Picker.Judge.Name()
+	m := v.Picker.Monitor
+	name := v.Picker.Judge.Name()
 	w := newWindow("30d", m.Calendar)
 	if err := w.settleOn(ctx, lent.Store, m.Name); err != nil {
 		return err
@@ -134,7 +139,8 @@ func (v *labelView) readNext(ctx context.Context, lent *runner.Runner) error {
 	}
 	scores, err := unitScores(ctx, lent.Store, m.Name, name, next.UnitID, next.BucketStart)
 	if err == nil {
-		v.Unit, v.Chat = &next, readChat(ctx, lent, m, scores[0])
+		v.Unit = &next
+		v.Chat = readChat(ctx, lent, m, scores[0])
 	}
 	return err
 }
@@ -144,7 +150,8 @@ func (v *labelView) readPrevious(ctx context.Context, s *store.Store, unitID str
 	if unitID == "" {
 		return nil
 	}
-	monitor, name := v.Picker.Monitor.Name, v.Picker.Judge.Name()
+	monitor := v.Picker.Monitor.Name
+	name := v.Picker.Judge.Name()
 	labels, err := s.Labels(ctx, monitor, name)
 	mine := slices.IndexFunc(labels, func(l store.Label) bool { return l.UnitID == unitID && l.Labeler == v.Labeler })
 	if mine < 0 {
@@ -160,7 +167,8 @@ func (v *labelView) readPrevious(ctx context.Context, s *store.Store, unitID str
 }
 
 func (v *labelView) levelName(value float64) string {
-	name, outcome := number(value), " (fail)"
+	name := number(value)
+	outcome := " (fail)"
 	if label, found := v.Scale.LabelOf(value); found {
 		name = label.Name
 	}
@@ -188,8 +196,13 @@ func (*server) saveLabel(r *request) error {
 	if err != nil {
 		return err
 	}
-	start, after, value, scale := form.bucket(), form.text("after"), form.number("value"), p.Judge.Scale()
-	label.Note, label.LabeledAt, label.AtRandom = store.Text(p.Monitor.Masker.Mask(form.text("note"))), time.Now().UTC(), true
+	start := form.bucket()
+	after := form.text("after")
+	value := form.number("value")
+	scale := p.Judge.Scale()
+	label.Note = store.Text(p.Monitor.Masker.Mask(form.text("note")))
+	label.LabeledAt = time.Now().UTC()
+	label.AtRandom = true
 	if value == nil || *value < scale.Min || *value > scale.Max ||
 		scale.Labels != nil && !slices.ContainsFunc(scale.Labels, func(l judge.Label) bool { return l.Value == *value }) {
 		form.wrong("value", "must be on the judge's scale, from %s to %s", exact(scale.Min), exact(scale.Max))

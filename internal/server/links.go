@@ -13,7 +13,8 @@ func link(path string, pairs ...string) string { return relink(&url.URL{Path: pa
 
 // relink is an address with some of its parameters replaced.
 func relink(address *url.URL, pairs ...string) string {
-	values, changed := address.Query(), *address
+	values := address.Query()
+	changed := *address
 	for pair := range slices.Chunk(pairs, 2) {
 		values.Set(pair[0], pair[1])
 	}

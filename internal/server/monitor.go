@@ -50,7 +50,9 @@ func (s *server) monitorPage(r *request) error {
 	}
 	q := r.query()
 	h := &history{monitor: m.Monitor, window: q.monitorWindow(m), segment: unlessWhole(q.text("segment"))}
-	ranked, runID, runs := q.choice("evaluator", m.Evaluators()...), q.text("run"), q.page(runsOnPage)
+	ranked := q.choice("evaluator", m.Evaluators()...)
+	runID := q.text("run")
+	runs := q.page(runsOnPage)
 	if err := q.err(); err != nil {
 		return err
 	}
@@ -75,11 +77,14 @@ func (s *server) monitorPage(r *request) error {
 	if i := slices.IndexFunc(view.Runs, func(run store.Run) bool { return run.RunID == runID && run.Status != store.RunRunning }); i >= 0 {
 		view.Finished = &view.Runs[i]
 	}
-	view.Window, view.Ranges, view.ByDay = h.window, h.window.tabs(r, presets), h.byDay()
+	view.Window = h.window
+	view.Ranges = h.window.tabs(r, presets)
+	view.ByDay = h.byDay()
 	if h.detail().Range != h.window.Range {
 		view.DetailNote = ", in the newest " + lasting(longestDetail)
 	}
-	view.Segment, view.AllSegmentsURL = h.segment, relink(r.URL, "segment", "")
+	view.Segment = h.segment
+	view.AllSegmentsURL = relink(r.URL, "segment", "")
 	return r.render("monitor", m.Name, view)
 }
 
@@ -119,7 +124,8 @@ func (v *monitorView) readResults(ctx context.Context, r *request, s *store.Stor
 		if err != nil {
 			return err
 		}
-		v.MoreSegments, v.Segments = len(v.Segments) > segmentsOnPage, v.Segments[:min(len(v.Segments), segmentsOnPage)]
+		v.MoreSegments = len(v.Segments) > segmentsOnPage
+		v.Segments = v.Segments[:min(len(v.Segments), segmentsOnPage)]
 		return h.drawSegments(ctx, s, filter, v.Segments)
 	})
 }
@@ -130,7 +136,8 @@ func (s *server) start(r *request) (runID string, joined bool, err error) {
 	if err = cmp.Or(err, r.query().err()); err != nil {
 		return "", false, err
 	}
-	if runID, err = s.Service.Start(m.Name); errors.Is(err, scheduler.ErrRunning) {
+	runID, err = s.Service.Start(m.Name)
+	if errors.Is(err, scheduler.ErrRunning) {
 		return runID, true, nil
 	}
 	return runID, false, err

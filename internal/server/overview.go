@@ -160,7 +160,8 @@ func (s *server) overviewPage(r *request) error {
 	slices.SortStableFunc(view.Alerts, func(a, b store.Alert) int {
 		return cmp.Or(firstIf(a.State == store.AlertOpen, b.State == store.AlertOpen), firstIf(a.Priority != "", b.Priority != ""), cmp.Compare(a.Priority, b.Priority))
 	})
-	view.ActiveAlerts, view.Alerts = len(view.Alerts), view.Alerts[:min(len(view.Alerts), alertsOnOverview)]
+	view.ActiveAlerts = len(view.Alerts)
+	view.Alerts = view.Alerts[:min(len(view.Alerts), alertsOnOverview)]
 	for _, m := range o.Monitors {
 		view.Evaluations += m.Evaluations
 		view.CostUSD += m.CostUSD
@@ -169,7 +170,8 @@ func (s *server) overviewPage(r *request) error {
 		}
 	}
 	slices.SortStableFunc(o.Monitors, func(a, b monitorSummary) int {
-		first, second := badgeOf(a.State()).Tone, badgeOf(b.State()).Tone
+		first := badgeOf(a.State()).Tone
+		second := badgeOf(b.State()).Tone
 		return cmp.Or(firstIf(first == "bad", second == "bad"), firstIf(first == "warn", second == "warn"))
 	})
 	return r.render("overview", "Overview", view)

@@ -123,7 +123,8 @@ func TestPagesOutliveTheSourceAndTheMonitor(t *testing.T) {
 func TestConnectionsShowTheDoctorsFindingsAndNoSecret(t *testing.T) {
 	f := newFixture(t, testutil.DuckDB)
 	calls := len(f.judge.Calls())
-	if f.get("/connections", "Not checked yet", "openai: default, at 127.0.0.1"); len(f.judge.Calls()) != calls {
+	f.get("/connections", "Not checked yet", "openai: default, at 127.0.0.1")
+	if len(f.judge.Calls()) != calls {
 		t.Error("opening the page called a model")
 	}
 	f.judge.Script(func(judgetest.Call) judgetest.Response {
@@ -217,7 +218,8 @@ func TestAWindowOfDaysKeepsItsLengthAcrossAClockChange(t *testing.T) {
 	days := bucket.Calendar{Daily: true, Zone: must(bucket.LoadZone("Europe/Paris"))}
 	for _, end := range []time.Time{time.Date(2026, 4, 1, 0, 0, 0, 0, days.Zone), time.Date(2026, 10, 28, 0, 0, 0, 0, days.Zone)} {
 		w := newWindow("7d", days)
-		if w.settle(end); !w.Start.Equal(end.AddDate(0, 0, -7)) {
+		w.settle(end)
+		if !w.Start.Equal(end.AddDate(0, 0, -7)) {
 			t.Errorf("got %v", w)
 		}
 	}
@@ -234,9 +236,12 @@ func FuzzQuery(f *testing.F) {
 	f.Add("from=2026-03-02+15:00&to=2026-03-03T00:00:00+01:00&range=1Y&limit=5&min=1e3")
 	f.Fuzz(func(t *testing.T, text string) {
 		q := (&request{Request: &http.Request{URL: &url.URL{RawQuery: text}}}).query()
-		w, page := q.window("7d", utcHours), q.page(10)
-		if q.number("min"); q.err() == nil {
-			if w.settle(time.Time{}); w.Length() <= 0 || page.Limit < 1 || page.Offset < 0 {
+		w := q.window("7d", utcHours)
+		page := q.page(10)
+		q.number("min")
+		if q.err() == nil {
+			w.settle(time.Time{})
+			if w.Length() <= 0 || page.Limit < 1 || page.Offset < 0 {
 				t.Errorf("%q gave %v and %v", text, w, page)
 			}
 		}

@@ -33,8 +33,10 @@ func turn[Row any](r *request, page store.Page, rows []Row) ([]Row, pager) {
 		p.Previous = relink(r.URL, "offset", strconv.Itoa(max(0, page.Offset-page.Limit)))
 	}
 	if len(rows) > page.Limit {
-		rows, p.Next = rows[:page.Limit], relink(r.URL, "offset", strconv.Itoa(page.Offset+page.Limit))
+		rows = rows[:page.Limit]
+		p.Next = relink(r.URL, "offset", strconv.Itoa(page.Offset+page.Limit))
 	}
-	p.First, p.Last = page.Offset+1, page.Offset+len(rows)
+	p.First = page.Offset + 1
+	p.Last = page.Offset + len(rows)
 	return rows, p
 }

@@ -40,7 +40,8 @@ func (r *request) pick(q *query) (*picker, error) {
 	}
 	monitor, name, _ := strings.Cut(p.Key, "/")
 	var err error
-	if p.Monitor, err = r.monitor(monitor); err != nil {
+	p.Monitor, err = r.monitor(monitor)
+	if err != nil {
 		return nil, err
 	}
 	p.Judge = p.Monitor.PreparedJudge(name)

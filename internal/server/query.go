@@ -126,7 +126,8 @@ func (q *query) time(name string, zone *time.Location) time.Time {
 	instant, err := bucket.ParseTime(text, zone)
 	if space := strings.LastIndex(text, " "); err != nil && space > 0 { // an offset's + that was not escaped
 		if retried, retryErr := bucket.ParseTime(text[:space]+"+"+text[space+1:], zone); retryErr == nil {
-			instant, err = retried, nil
+			instant = retried
+			err = nil
 		}
 	}
 	if err != nil {

@@ -72,18 +72,22 @@ func (*server) scoresPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	search, page := q.scoreSearch(m), q.page(scoresOnPage)
+	search := q.scoreSearch(m)
+	page := q.page(scoresOnPage)
 	if err := q.err(); err != nil {
 		return err
 	}
-	view.Zone, view.Evaluators = m.Calendar.Zone, m.Evaluators()
+	view.Zone = m.Calendar.Zone
+	view.Evaluators = m.Evaluators()
 	// An evaluator that was removed still has its scores.
 	if chosen := search.Filter.Evaluator; chosen != "" && !slices.Contains(view.Evaluators, chosen) {
 		view.Evaluators = append(view.Evaluators, chosen)
 	}
-	view.From, view.To = inputTime(search.Window.Start, view.Zone), inputTime(search.Window.End, view.Zone)
+	view.From = inputTime(search.Window.Start, view.Zone)
+	view.To = inputTime(search.Window.End, view.Zone)
 	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
-		if view.Scores, err = search.read(ctx, lent.Store, page); err == nil && len(m.Segments) > 0 {
+		view.Scores, err = search.read(ctx, lent.Store, page)
+		if err == nil && len(m.Segments) > 0 {
 			view.Segments, err = recentSegments(ctx, lent.Store, search)
 		}
 		return err
@@ -91,7 +95,8 @@ func (*server) scoresPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	view.scoreSearch, view.Ranges = *search, search.Window.tabs(r, presets)
+	view.scoreSearch = *search
+	view.Ranges = search.Window.tabs(r, presets)
 	view.Scores, view.Pages = turn(r, page, view.Scores)
 	export := *r.URL
 	export.Path = "/api/scores.csv"

@@ -38,16 +38,19 @@ func (h *history) drawSegments(ctx context.Context, s *store.Store, filter store
 	if len(rows) == 0 {
 		return nil
 	}
-	filter.BySegment, filter.Page = true, store.Page{}
+	filter.BySegment = true
+	filter.Page = store.Page{}
 	for _, row := range rows {
 		filter.Among = append(filter.Among, row.Segment)
 	}
 	totals, err := s.MetricTotals(ctx, filter, h.detail().trendSteps())
 	all := seriesOf(totals)
-	metric, points := trendMetric(h.monitor.Alerts, filter.Evaluator, all), groupBy(all, func(p store.SegmentMetric) string { return p.Segment })
+	metric := trendMetric(h.monitor.Alerts, filter.Evaluator, all)
+	points := groupBy(all, func(p store.SegmentMetric) string { return p.Segment })
 	for i := range rows {
 		drawn := newTrend(rows[i].Segment, metric, points[rows[i].Segment], all, filter.Range)
-		rows[i].Trend.Path, rows[i].Trend.Latest = drawn.Path, drawn.Latest
+		rows[i].Trend.Path = drawn.Path
+		rows[i].Trend.Latest = drawn.Latest
 	}
 	return err
 }

@@ -71,7 +71,8 @@ func (g *guard) isSession(given string) bool {
 
 // isToken compares hashes, so that its time tells nothing of the token, not even its length.
 func (g *guard) isToken(given string) bool {
-	got, want := sha256.Sum256([]byte(strings.TrimSpace(given))), sha256.Sum256([]byte(strings.TrimSpace(g.token)))
+	got := sha256.Sum256([]byte(strings.TrimSpace(given)))
+	want := sha256.Sum256([]byte(strings.TrimSpace(g.token)))
 	return hmac.Equal(got[:], want[:])
 }
 

@@ -39,10 +39,12 @@ func trendMetric(conditions []monitors.Alert, evaluator string, points series) s
 
 // newTrend draws points on the scale of their peers, which include them, so that the lines can be compared.
 func newTrend(name, metric string, points, peers series, within bucket.Range) trend {
-	low, high := math.Inf(1), math.Inf(-1)
+	low := math.Inf(1)
+	high := math.Inf(-1)
 	for _, p := range peers {
 		if value := p.Figure(metric); value != nil {
-			low, high = min(low, *value), max(high, *value)
+			low = min(low, *value)
+			high = max(high, *value)
 		}
 	}
 	// Stretched to the full height, a steady series' noise would look like news.
@@ -69,6 +71,7 @@ func newTrend(name, metric string, points, peers series, within bucket.Range) tr
 // mark flags the trend if one of the alerts is unresolved and about it.
 func (t *trend) mark(alerts []store.Alert, about func(store.Alert) bool) {
 	if i := slices.IndexFunc(alerts, func(a store.Alert) bool { return a.Active() && about(a) }); i >= 0 {
-		t.Alerting, t.Arrow = true, arrows[alerts[i].Direction]
+		t.Alerting = true
+		t.Arrow = arrows[alerts[i].Direction]
 	}
 }

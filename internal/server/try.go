@@ -76,7 +76,9 @@ func newTryView(p *picker, q *query) *tryView {
 	d := draft{Prompt: definition.Prompt, Source: fromWorst, Count: 5, Unit: q.text("unit")}
 	v := &tryView{Picker: p, MostUnits: mostTried, Sources: []option{{fromWorst, "Worst units"}, {fromNewest, "Newest units"}, {fromPasted, "Pasted text"}}}
 	if d.Unit != "" {
-		d.Bucket, d.Source, v.Sources = q.bucket(), fromUnit, slices.Insert(v.Sources, 0, option{fromUnit, "The chosen unit"})
+		d.Bucket = q.bucket()
+		d.Source = fromUnit
+		v.Sources = slices.Insert(v.Sources, 0, option{fromUnit, "The chosen unit"})
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(definition.Rubric), byNumberOrName) {
 		d.Rubric = append(d.Rubric, level{name, definition.Rubric[name]})
@@ -135,7 +137,8 @@ func (v *tryView) readForm(form *query) {
 	v.Edited = edit(&d.Prompt, "prompt")
 	for i := range d.Rubric {
 		if edit(&d.Rubric[i].Text, "rubric."+d.Rubric[i].Level) {
-			v.Edited, v.RubricEdited = true, true
+			v.Edited = true
+			v.RubricEdited = true
 		}
 	}
 	d.Source = cmp.Or(form.choice("source", fromPasted, fromWorst, fromNewest, fromUnit), d.Source)
@@ -155,7 +158,8 @@ func (v *tryView) judges() ([]*judge.Judge, error) {
 		return []*judge.Judge{current}, nil
 	}
 	definition := current.Definition()
-	definition.Prompt, definition.Rubric = v.Draft.Prompt, monitors.Rubric{}
+	definition.Prompt = v.Draft.Prompt
+	definition.Rubric = monitors.Rubric{}
 	for _, level := range v.Draft.Rubric {
 		definition.Rubric[level.Level] = level.Text
 	}
@@ -198,7 +202,8 @@ func (s *server) tryJudge(r *request) error {
 	if err == nil {
 		return r.render("try", "Try a judge", view)
 	}
-	view.Failure, view.Trials = r.project.Mask(err.Error()), nil
+	view.Failure = r.project.Mask(err.Error())
+	view.Trials = nil
 	return r.renderStatus(status, "try", "Try a judge", view)
 }
 
@@ -226,7 +231,8 @@ func (v *tryView) gather(ctx context.Context, lent *runner.Runner, judges []*jud
 	for _, score := range scores {
 		if trials[score.UnitID] == nil {
 			trials[score.UnitID] = &trial{Input: score.Input, Output: score.Output, URL: unitURL(score)}
-			v.Trials, selection.IDs = append(v.Trials, trials[score.UnitID]), append(selection.IDs, score.UnitID)
+			v.Trials = append(v.Trials, trials[score.UnitID])
+			selection.IDs = append(selection.IDs, score.UnitID)
 		}
 		selection.Range = bucket.Range{Start: bucket.Earlier(selection.Range.Start, score.BucketStart), End: bucket.Later(selection.Range.End, m.Calendar.At(score.BucketStart).End)}
 	}
@@ -236,14 +242,17 @@ func (v *tryView) gather(ctx context.Context, lent *runner.Runner, judges []*jud
 			return nil
 		})
 	}
-	if v.Trials = slices.DeleteFunc(v.Trials, func(t *trial) bool { return t.unit == nil }); err == nil && len(v.Trials) == 0 {
+	v.Trials = slices.DeleteFunc(v.Trials, func(t *trial) bool { return t.unit == nil })
+	if err == nil && len(v.Trials) == 0 {
 		err = refuse(http.StatusNotFound, "The source has no unit that this judge has scored. Run the monitor first, or paste some text.")
 	}
 	return err
 }
 
 func (v *tryView) chooseScores(ctx context.Context, s *store.Store) ([]store.Score, error) {
-	m, name, d := v.Picker.Monitor, v.Picker.Judge.Name(), v.Draft
+	m := v.Picker.Monitor
+	name := v.Picker.Judge.Name()
+	d := v.Draft
 	if d.Source == fromUnit {
 		return unitScores(ctx, s, m.Name, name, d.Unit, d.Bucket)
 	}
@@ -268,7 +277,8 @@ func (v *tryView) judge(ctx context.Context, lent *runner.Runner, judges []*judg
 				Status: given.Status, Value: &given.Value, Passed: &given.Passed, Label: store.Text(given.Label), Reasoning: store.Text(given.Reasoning),
 			})
 		}
-		if t.Changed = verdict(t.Verdicts[0]) != verdict(t.Verdicts[len(verdicts)-1]); t.Changed {
+		t.Changed = verdict(t.Verdicts[0]) != verdict(t.Verdicts[len(verdicts)-1])
+		if t.Changed {
 			v.Changed++
 		}
 		return nil

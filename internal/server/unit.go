@@ -45,7 +45,8 @@ func newChat(m *config.Monitor, u *trace.Unit) chat {
 	var c chat
 	say := func(role, tool, text string) {
 		line := speakers[role]
-		line.Tool, line.Text = tool, shorten(m.Masker.Mask(text), longestMessage)
+		line.Tool = tool
+		line.Text = shorten(m.Masker.Mask(text), longestMessage)
 		if line.Icon != "" {
 			line.Preview = prose.OneLine(fmt.Sprintf("%.*s", longestPreview, line.Text))
 		}
@@ -119,7 +120,9 @@ type unitView struct {
 
 func (*server) unitPage(r *request) error {
 	q := r.query()
-	name, id, start := q.required("monitor"), q.required("id"), q.bucket()
+	name := q.required("monitor")
+	id := q.required("id")
+	start := q.bucket()
 	if err := q.err(); err != nil {
 		return err
 	}
@@ -129,7 +132,8 @@ func (*server) unitPage(r *request) error {
 	}
 	view := unitView{Monitor: m, Title: capital(m.Scope) + " " + id}
 	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
-		if view.Scores, err = unitScores(ctx, lent.Store, m.Name, "", id, start); err != nil {
+		view.Scores, err = unitScores(ctx, lent.Store, m.Name, "", id, start)
+		if err != nil {
 			return err
 		}
 		view.Chat = readChat(ctx, lent, m, view.Scores[0])

@@ -101,7 +101,8 @@ func (v *vitals) keep(taken reading) {
 	if taken.up {
 		v.reading = taken
 	}
-	v.reading.at, v.reading.up = time.Now(), taken.up
+	v.reading.at = time.Now()
+	v.reading.up = taken.up
 }
 
 func (v *vitals) last() reading {

@@ -45,7 +45,8 @@ func TestAWarehouseThatIsDownIsNamed(t *testing.T) {
 
 // onSnowflake is a fixture whose statements can be counted.
 func onSnowflake(t *testing.T) (*fixture, *snowflaketest.Account) {
-	account, backend := testutil.SnowflakeAccount(t), testutil.Snowflake
+	account := testutil.SnowflakeAccount(t)
+	backend := testutil.Snowflake
 	backend.New = func(t testing.TB) dialects.Options {
 		return dialects.Options{URL: account.URL(), Schema: "assay", Dir: t.TempDir()}
 	}

@@ -36,7 +36,8 @@ func newWindow(preset string, calendar bucket.Calendar) window {
 
 func (q *query) window(fallback string, calendar bucket.Calendar) window {
 	w := newWindow(cmp.Or(q.choice("range", presets...), fallback), calendar)
-	w.Start, w.End = q.time("from", calendar.Zone), q.time("to", calendar.Zone)
+	w.Start = q.time("from", calendar.Zone)
+	w.End = q.time("to", calendar.Zone)
 	if !w.Start.IsZero() || !w.End.IsZero() {
 		w.Preset = ""
 	}
@@ -57,7 +58,8 @@ func (q *query) monitorWindow(m *config.Monitor) window {
 // settle fills in the ends that were not given, from where the results end, which may be zero.
 func (w *window) settle(newest time.Time) {
 	if w.End.IsZero() {
-		if w.End = newest; !newest.After(w.Start) {
+		w.End = newest
+		if !newest.After(w.Start) {
 			w.End = w.calendar.At(bucket.Later(time.Now(), w.Start)).End
 		}
 	}
@@ -98,7 +100,8 @@ func (w window) pin(r *request) {
 
 func (w window) String() string {
 	const layout = "Jan 2, 15:04"
-	start, end := w.Start.In(w.calendar.Zone), w.End.In(w.calendar.Zone)
+	start := w.Start.In(w.calendar.Zone)
+	end := w.End.In(w.calendar.Zone)
 	first := start.Format(layout)
 	if start.Year() != end.Year() {
 		first = start.Format("Jan 2, 2006, 15:04")

@@ -56,7 +56,8 @@ func Scratch() (*os.File, error) {
 
 func (s *Spool[T]) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = Scratch(); err != nil {
+		s.file, err = Scratch()
+		if err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,8 @@ func NewWriter(w io.Writer) *Writer { return &Writer{csv.NewWriter(w)} }
 func (w *Writer) Write(cells []string) error {
 	guarded := make([]string, len(cells))
 	for i, cell := range cells {
-		if guarded[i] = cell; needsGuard(cell) {
+		guarded[i] = cell
+		if needsGuard(cell) {
 			guarded[i] = guard + cell
 		}
 	}

@@ -79,7 +79,9 @@ func (a *Alert) Active() bool { return a.State != AlertResolved }
 
 // Resolve ends the alert, for one of the ResolvedBy reasons.
 func (a *Alert) Resolve(resolution Text, now time.Time) {
-	a.State, a.Resolution, a.ResolvedAt = AlertResolved, resolution, &now
+	a.State = AlertResolved
+	a.Resolution = resolution
+	a.ResolvedAt = &now
 }
 
 // AlertFilter chooses alerts; its zero fields choose all.
@@ -161,14 +163,16 @@ var ErrAlertResolved = errors.New("it is already resolved")
 // AcknowledgeAlert records that someone is looking into an alert. Doing so twice changes nothing.
 func (s *Store) AcknowledgeAlert(ctx context.Context, id string, now time.Time) (a Alert, err error) {
 	err = RetryAlertChange(func() error {
-		if a, err = s.Alert(ctx, id); err != nil || a.State == AlertAcknowledged {
+		a, err = s.Alert(ctx, id)
+		if err != nil || a.State == AlertAcknowledged {
 			return err
 		}
 		if !a.Active() {
 			return fmt.Errorf("alert %s: %w", id, ErrAlertResolved)
 		}
 		read := a
-		a.State, a.AcknowledgedAt = AlertAcknowledged, &now
+		a.State = AlertAcknowledged
+		a.AcknowledgedAt = &now
 		return s.SaveAlerts(ctx, []Alert{a}, []Alert{read})
 	})
 	return a, err

@@ -64,7 +64,9 @@ func (t *Total) derive() {
 		return
 	}
 	mean, n := t.ValueSum/t.Weight, t.Weight*t.Weight/t.SquaredWeights
-	t.Mean, t.PassRate, t.EffectiveN = &mean, new(t.PassedSum/t.Weight), n
+	t.Mean = &mean
+	t.PassRate = new(t.PassedSum / t.Weight)
+	t.EffectiveN = n
 	if n > 1 {
 		t.Stddev = new(math.Sqrt(max(0, t.SquaredValues/t.Weight-mean*mean) * n / (n - 1)))
 	}
@@ -98,8 +100,11 @@ func Pooled(parts []SegmentMetric) Metric {
 		summaries = append(summaries, summary)
 	}
 	if pooled := stats.Pool(summaries...); pooled.Weight > 0 {
-		total.Weight, total.EffectiveN = pooled.Weight, pooled.N
-		total.Mean, total.Stddev, total.PassRate = &pooled.Mean, &pooled.Stddev, new(total.PassedSum/pooled.Weight)
+		total.Weight = pooled.Weight
+		total.EffectiveN = pooled.N
+		total.Mean = &pooled.Mean
+		total.Stddev = &pooled.Stddev
+		total.PassRate = new(total.PassedSum / pooled.Weight)
 	}
 	return total
 }

@@ -38,7 +38,8 @@ func (s *Store) BrowseScores(ctx context.Context, filter ScoreFilter) ([]Score, 
 	// Ordering by score reads the whole range, but a long one mostly fills its first pages with the newest scores of 0.
 	if filter.WorstFirst && filter.Limit > 0 && filter.Range.Length() > longRange {
 		lowest := filter
-		lowest.WorstFirst, lowest.Lowest = false, true
+		lowest.WorstFirst = false
+		lowest.Lowest = true
 		if scores, err := selectAll[Score](ctx, s, "browse scores", lowest); err != nil || len(scores) == filter.Limit {
 			return scores, err
 		}

@@ -66,7 +66,8 @@ func (s *Store) applyMigrations(ctx context.Context) error {
 func Format() int { return migrationVersion(slices.Max(sql.Migrations())) }
 
 func missingMigrations(applied []int) ([]string, error) {
-	files, known := sql.Migrations(), Format()
+	files := sql.Migrations()
+	known := Format()
 	if len(applied) > 0 && slices.Max(applied) > known {
 		return nil, fmt.Errorf("it has format %d, from a newer Assay, and this one knows formats up to %d; upgrade Assay", slices.Max(applied), known)
 	}

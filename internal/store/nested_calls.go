@@ -47,7 +47,8 @@ func (s *Store) mergeNestedCalls(ctx context.Context, batch *spanBatch) error {
 		for pairs := range slices.Chunk(round, heirsAtOnce) {
 			var outer, inner []spanRow
 			for _, pair := range pairs {
-				outer, inner = append(outer, pair.outer), append(inner, pair.inner)
+				outer = append(outer, pair.outer)
+				inner = append(inner, pair.inner)
 			}
 			if _, err := s.exec(ctx, "inherit from outer calls", struct {
 				Fields       []string

@@ -30,7 +30,8 @@ func spanColumns() []dialects.Column {
 func appendSpan(values []driver.Value, s *trace.Span) []driver.Value {
 	start := s.StartTime.Truncate(time.Microsecond)
 	var end driver.Value
-	latency, total := orNull(s.LatencyMS), orNull(s.TotalTokens)
+	latency := orNull(s.LatencyMS)
+	total := orNull(s.TotalTokens)
 	if !s.EndTime.IsZero() {
 		end = s.EndTime.Truncate(time.Microsecond)
 		if latency == nil {

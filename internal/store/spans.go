@@ -89,7 +89,8 @@ func (s *Store) writeSpans(ctx context.Context, rows iter.Seq2[[]driver.Value, e
 		}
 		// Here a bulk write can commit, so it goes to a table of its own first.
 		staged := fmt.Sprintf("assay_staged_spans_%d", time.Now().UnixNano())
-		table.Schema, table.Name = "", staged
+		table.Schema = ""
+		table.Name = staged
 		if _, err := s.exec(ctx, "create staged spans", staged); err != nil {
 			return err
 		}
@@ -117,7 +118,8 @@ type chosenSpans struct {
 }
 
 func choose(near surroundings, rows []spanRow) chosenSpans {
-	near.From, near.To = slices.MinFunc(rows, byStart).StartTime, slices.MaxFunc(rows, byStart).StartTime
+	near.From = slices.MinFunc(rows, byStart).StartTime
+	near.To = slices.MaxFunc(rows, byStart).StartTime
 	if len(near.Traces) > repeatedTraces {
 		near.Traces = nil
 	}
@@ -154,7 +156,8 @@ type surroundings struct {
 
 func (b *spanBatch) surroundings() surroundings {
 	near := surroundings{From: b.from.Add(-copyReach), To: b.to.Add(copyReach), Agents: slices.Sorted(maps.Keys(b.agents)), NoAgent: b.agents[""]}
-	near.First, near.Last = b.first, b.first+b.count-1
+	near.First = b.first
+	near.Last = b.first + b.count - 1
 	if len(b.traces) <= ListedTraces {
 		near.Traces = slices.Sorted(maps.Keys(b.traces))
 	}

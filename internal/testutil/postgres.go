@@ -93,7 +93,8 @@ func StartPostgres(settings ...string) (*PostgresServer, error) {
 		URL: "postgres://assay@/postgres?host=" + url.QueryEscape(dir), bin: filepath.Dir(initdb), dir: dir,
 		settings: "-c " + strings.Join(append(settings, "listen_addresses=", "unix_socket_directories="+dir), " -c "),
 	}
-	if err = s.leaveRoot(); err == nil {
+	err = s.leaveRoot()
+	if err == nil {
 		err = s.command("initdb", "--username=assay", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
 	}
 	if err == nil {
@@ -136,7 +137,8 @@ func (s *PostgresServer) control(action string) error {
 
 func (s *PostgresServer) command(program string, args ...string) error {
 	cmd := exec.CommandContext(context.Background(), filepath.Join(s.bin, program), append(args, "--pgdata="+filepath.Join(s.dir, "data"))...)
-	cmd.Dir, cmd.SysProcAttr = s.dir, &syscall.SysProcAttr{Credential: s.owner}
+	cmd.Dir = s.dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: s.owner}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", program, err, output)
 	}

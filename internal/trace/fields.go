@@ -43,11 +43,16 @@ var ConventionRules = sync.OnceValue(func() *Rules {
 	r.request = r.payload("request", sentPlaces, func(c *Convention) places { return c.Request })
 	r.response = r.payload("response", repliedPlaces, func(c *Convention) places { return c.Response })
 	r.toolCalls = r.find(func(c *Convention) places { return c.ToolCalls }).Decoded()
-	r.role, r.text, r.blocks = roleOf(r.item), textOf(r.item), contentText(r.item)
-	r.eventRole, r.eventMessage, r.eventText = eventRole(r.item), eventMessage(r.item), eventText(r.item)
+	r.role = roleOf(r.item)
+	r.text = textOf(r.item)
+	r.blocks = contentText(r.item)
+	r.eventRole = eventRole(r.item)
+	r.eventMessage = eventMessage(r.item)
+	r.eventText = eventText(r.item)
 
 	kind := rule.Named("span_kind", r.kind())
-	isLLM, isTool := kind.In(KindLLM), kind.In(KindTool)
+	isLLM := kind.In(KindLLM)
+	isTool := kind.In(KindTool)
 	documents := rule.Named("documents_text", r.documents(kind))
 	text := func(in func(*Convention) places) rule.Text { return r.find(in).Text().NonEmpty() }
 	traceloopTask := r.members.Get("traceloop.span.kind").Text().In("task")
@@ -143,7 +148,8 @@ func (r *Rules) kind() rule.Text {
 			kinds = append(kinds, r.at(key).Text().Lower().Lookup(c.Kinds))
 		}
 	}
-	model, written := r.find(func(c *Convention) places { return c.Model }), r.find(func(c *Convention) places { return c.CompletionTokens })
+	model := r.find(func(c *Convention) places { return c.Model })
+	written := r.find(func(c *Convention) places { return c.CompletionTokens })
 	return rule.First(append(kinds,
 		rule.If(rule.Exists(r.members.Get("gen_ai.tool.name"), r.response.members.Get("tool_call_id")), rule.Literal(KindTool)),
 		rule.If(rule.AnyOf(rule.Exists(r.find(func(c *Convention) places { return c.ModelCall })), rule.All(rule.Exists(model), rule.Exists(written))), rule.Literal(KindLLM)),

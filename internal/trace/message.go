@@ -33,7 +33,8 @@ const (
 func ParseMessage(message rawjson.Value) (messages []Message, ok bool) {
 	read(new(rawjson.Object), func(r *reading) {
 		r.SetJSON(r.item, message)
-		if _, ok = r.Text(r.role); ok {
+		_, ok = r.Text(r.role)
+		if ok {
 			messages = r.message(message)
 		}
 	})
@@ -110,7 +111,8 @@ func (r *reading) messages(list rawjson.Value) (messages []Message) {
 
 func (r *reading) message(message rawjson.Value) []Message {
 	r.SetJSON(r.item, message)
-	role, text := r.plain(r.role), r.optional(r.text)
+	role := r.plain(r.role)
+	text := r.optional(r.text)
 	return r.split(role, text, message, at(message, contentPlaces...))
 }
 
@@ -191,7 +193,8 @@ func (r *reading) numberedMessages(keys *Numbered, role string) (messages []Mess
 			}
 		}
 		var found bool
-		if message.Text, found = r.Text(r.numberedText[keys]); found && (message.Text != "" || message.Role != RoleAssistant) {
+		message.Text, found = r.Text(r.numberedText[keys])
+		if found && (message.Text != "" || message.Role != RoleAssistant) {
 			messages = append(messages, message)
 		}
 		// Counting up, not listing keys again, keeps a long history linear.
@@ -206,13 +209,16 @@ func (r *reading) numberedMessages(keys *Numbered, role string) (messages []Mess
 func (r *reading) eventMessages(choices bool) (messages []Message) {
 	for event := range r.JSON(r.events).Elements() {
 		r.SetJSON(r.item, event)
-		role, text, message := r.plain(r.eventRole), r.optional(r.eventText), r.JSON(r.eventMessage)
+		role := r.plain(r.eventRole)
+		text := r.optional(r.eventText)
+		message := r.JSON(r.eventMessage)
 		if role == "" || choices != (role == roleChoice) {
 			continue
 		}
 		content := at(message, "content", "message").Decoded()
 		if role == roleChoice {
-			role, message = RoleAssistant, cmp.Or(content, message)
+			role = RoleAssistant
+			message = cmp.Or(content, message)
 		}
 		messages = append(messages, r.split(role, text, message, content)...)
 	}

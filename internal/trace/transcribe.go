@@ -18,7 +18,8 @@ func Transcribe(spans []Span) *Transcript {
 		span := &spans[i]
 		id := cmp.Or(span.TraceID, span.SpanID)
 		if _, seen := position[id]; !seen {
-			position[id], traces = len(traces), append(traces, nil)
+			position[id] = len(traces)
+			traces = append(traces, nil)
 		}
 		traces[position[id]] = append(traces[position[id]], span)
 		if w.System == "" && span.SystemPrompt != nil {
@@ -53,7 +54,8 @@ func identity(m Message) Message {
 
 func (w *transcriber) add(m Message) {
 	if !w.turnOpen || m.Role == RoleUser && len(w.sinceUser) > 0 {
-		w.Turns, w.turnOpen = append(w.Turns, nil), true
+		w.Turns = append(w.Turns, nil)
+		w.turnOpen = true
 	}
 	w.Turns[len(w.Turns)-1] = append(w.Turns[len(w.Turns)-1], m)
 	w.said[identity(m)] = true
@@ -69,7 +71,8 @@ func (w *transcriber) add(m Message) {
 }
 
 func (w *transcriber) addTrace(spans []*Span) {
-	w.turnOpen, w.answer = false, nil
+	w.turnOpen = false
+	w.answer = nil
 	steps, opening, closing := outline(spans)
 	var calls [][2][]Message
 	for _, span := range steps {
@@ -120,7 +123,8 @@ func outline(spans []*Span) (steps []*Span, opening, closing *string) {
 	for _, span := range spans {
 		parents[span.ParentSpanID] = span.ParentSpanID != ""
 		if span.Kind == KindLLM {
-			hasModel, modelParents[span.ParentSpanID] = true, span.ParentSpanID != ""
+			hasModel = true
+			modelParents[span.ParentSpanID] = span.ParentSpanID != ""
 		}
 	}
 	var last, opener *Span
@@ -128,19 +132,23 @@ func outline(spans []*Span) (steps []*Span, opening, closing *string) {
 	for _, span := range spans {
 		switch {
 		case span.Kind == KindLLM && !modelParents[span.SpanID], span.Kind == "" && !hasModel && !parents[span.SpanID]:
-			steps, called = append(steps, span), true
+			steps = append(steps, span)
+			called = true
 			if span.Output != nil && (last == nil || span.outlasts(last)) {
-				last, closing = span, nil
+				last = span
+				closing = nil
 			}
 		case span.Kind == KindTool || span.Kind == KindRetriever:
 			steps = append(steps, span)
 		default:
 			holdsFirst := called && span.StartTime.Equal(spans[0].StartTime) && parents[span.SpanID]
 			if span.Input != nil && *span.Input != "" && (opener == nil && (!called || holdsFirst) || opener != nil && opener.ParentSpanID == span.SpanID) {
-				opener, opening = span, span.Input
+				opener = span
+				opening = span.Input
 			}
 			if span.Output != nil && (*span.Output != "" || !hasModel) && (last == nil || span.outlasts(last)) {
-				last, closing = span, span.Output
+				last = span
+				closing = span.Output
 			}
 		}
 	}
@@ -219,7 +227,8 @@ func (w *transcriber) addToolUse(messages []Message) {
 			continue
 		}
 		id := identity(message)
-		if repeats[id]++; repeats[id] > w.sinceUser[id] {
+		repeats[id]++
+		if repeats[id] > w.sinceUser[id] {
 			w.add(message)
 		}
 	}

@@ -49,7 +49,8 @@ func writeMessage(out *strings.Builder, m Message) {
 		out.WriteString(" " + strings.Join(strings.Fields(m.Tool), " "))
 	}
 	out.WriteString(": ")
-	text, written := strings.TrimRightFunc(m.Text, unicode.IsSpace), 0
+	text := strings.TrimRightFunc(m.Text, unicode.IsSpace)
+	written := 0
 	for i, r := range text {
 		if isLineBreak(r) {
 			if next := i + len(string(r)); startsLikeMarker(text[next:]) {

@@ -50,9 +50,13 @@ func unitOf(spans ...Span) *Unit {
 	roots := map[string]string{}
 	for i := range spans {
 		span := &spans[i]
-		span.SpanID, span.ParentSpanID, span.StartTime = fmt.Sprint("s", i), roots[span.TraceID], time.Unix(int64(i), 0)
-		if span.EndTime = span.StartTime.Add(time.Second / 2); span.Kind == KindAgent {
-			roots[span.TraceID], span.EndTime = span.SpanID, span.StartTime.Add(time.Hour)
+		span.SpanID = fmt.Sprint("s", i)
+		span.ParentSpanID = roots[span.TraceID]
+		span.StartTime = time.Unix(int64(i), 0)
+		span.EndTime = span.StartTime.Add(time.Second / 2)
+		if span.Kind == KindAgent {
+			roots[span.TraceID] = span.SpanID
+			span.EndTime = span.StartTime.Add(time.Hour)
 		}
 	}
 	return &Unit{Spans: spans}
@@ -128,7 +132,9 @@ func TestAnyWindowOfHistoryGivesTheSameDialogue(t *testing.T) {
 		var history []string
 		var bare, repeating []Span
 		for turn := range rapid.IntRange(1, 6).Draw(t, "turns") {
-			trace, question, answer := fmt.Sprint(turn), word.Draw(t, "question"), word.Draw(t, "answer")
+			trace := fmt.Sprint(turn)
+			question := word.Draw(t, "question")
+			answer := word.Draw(t, "answer")
 			history = append(history, "user:"+question)
 			bare = append(bare, step(trace, KindLLM, question, answer))
 			repeating = append(repeating, call(trace, answer, history[rapid.IntRange(0, len(history)-1).Draw(t, "window"):]...))

@@ -48,8 +48,10 @@ func (x *exchange) enqueue() error {
 		q.requests = map[string]*judge.Request{}
 	}
 	request := x.question.Request
-	q.requests[x.key], q.rows = &request, append(q.rows, x.row())
-	if q.bytes += len(request.Instructions) + len(request.Prompt); x.purse.limited() {
+	q.requests[x.key] = &request
+	q.rows = append(q.rows, x.row())
+	q.bytes += len(request.Instructions) + len(request.Prompt)
+	if x.purse.limited() {
 		q.reserved += worst
 	}
 	full := len(q.rows) >= batchCalls || q.bytes >= batchBytes
@@ -69,13 +71,18 @@ func (s *session) submit(m *model) error {
 		Tag: rand.Text(), State: store.BatchSubmitting, Monitor: store.Text(s.Monitor.Name), Model: m.name,
 		Requests: len(rows), ReservedUSD: q.reserved, CreatedAt: time.Now().Truncate(time.Microsecond),
 	}
-	q.requests, q.rows, q.bytes, q.reserved = nil, nil, 0, 0
+	q.requests = nil
+	q.rows = nil
+	q.bytes = 0
+	q.reserved = 0
 	q.mu.Unlock()
 	if len(rows) == 0 {
 		return nil
 	}
 	for i := range rows {
-		rows[i].Status, rows[i].BatchTag, rows[i].CreatedAt = store.VerdictSubmitted, store.Text(b.Tag), b.CreatedAt
+		rows[i].Status = store.VerdictSubmitted
+		rows[i].BatchTag = store.Text(b.Tag)
+		rows[i].CreatedAt = b.CreatedAt
 		defer s.release(rows[i].CaseKey)
 	}
 	s.locked(func() { s.batches[b.Tag] = b.State })
@@ -94,13 +101,15 @@ func (s *session) submit(m *model) error {
 	id, err := provider.Submit(ctx, judge.Batch{Tag: b.Tag, Requests: b.Requests, Created: b.CreatedAt}, requests)
 	if err != nil {
 		fault := judge.AsFailure(err).Fault
-		if err = s.batchError(m, err); fault == judge.Unavailable || fault == judge.TimedOut {
+		err = s.batchError(m, err)
+		if fault == judge.Unavailable || fault == judge.TimedOut {
 			return err // the provider may have it all the same; the next run looks
 		}
 		return s.abandon(b, err)
 	}
 	s.count(Tally{Calls: int64(len(rows)), Pending: int64(len(rows))})
-	b.ID, b.State = store.Text(id), store.BatchSubmitted
+	b.ID = store.Text(id)
+	b.State = store.BatchSubmitted
 	return s.advance(b, 0)
 }
 
@@ -144,7 +153,8 @@ func (s *session) waiting(tag string) (waiting bool) {
 // collect looks into the batches that hold unanswered calls of the dossiers,
 // once a session, and tells whether the log has gained from it.
 func (s *session) collect(dossiers map[string]*dossier) (collected bool, err error) {
-	tags, since := map[string]bool{}, time.Now()
+	tags := map[string]bool{}
+	since := time.Now()
 	s.mu.Lock()
 	for _, d := range dossiers {
 		for _, row := range d.logged {
@@ -152,7 +162,8 @@ func (s *session) collect(dossiers map[string]*dossier) (collected bool, err err
 				return other.Key == row.Key && other.Status != store.VerdictSubmitted && (other.BatchTag != "" || other.Status == store.StatusOK)
 			}
 			if tag := string(row.BatchTag); row.Status == store.VerdictSubmitted && s.batches[tag] == "" && !slices.ContainsFunc(d.logged, answered) {
-				if tags[tag] = true; row.CreatedAt.Before(since) {
+				tags[tag] = true
+				if row.CreatedAt.Before(since) {
 					since = row.CreatedAt
 				}
 			}
@@ -171,9 +182,13 @@ func (s *session) collect(dossiers map[string]*dossier) (collected bool, err err
 		if m := s.models[b.Model]; err == nil && tags[b.Tag] && m != nil {
 			s.locked(func() { s.batches[b.Tag] = b.State })
 			if s.waiting(b.Tag) && !s.DryRun {
-				if err = s.follow(m, b, batches); err != nil && (!s.Batch || !m.Batch) {
+				err = s.follow(m, b, batches)
+				if err != nil && (!s.Batch || !m.Batch) {
 					// A job that does not use batches goes on without one that cannot be read.
-					s.locked(func() { s.batches[b.Tag], err = store.BatchAbandoned, nil })
+					s.locked(func() {
+						s.batches[b.Tag] = store.BatchAbandoned
+						err = nil
+					})
 				}
 				collected = collected || !s.waiting(b.Tag)
 			}
@@ -196,7 +211,8 @@ func (s *session) follow(m *model, b store.Batch, known []store.Batch) error {
 	defer cancel()
 	ids := []string{string(b.ID)}
 	if b.ID == "" {
-		if ids, err = provider.Find(ctx, judge.Batch{Tag: b.Tag, Requests: b.Requests, Created: b.CreatedAt}); err != nil {
+		ids, err = provider.Find(ctx, judge.Batch{Tag: b.Tag, Requests: b.Requests, Created: b.CreatedAt})
+		if err != nil {
 			return s.batchError(m, err)
 		}
 		ids = slices.DeleteFunc(ids, func(id string) bool {
@@ -247,7 +263,8 @@ func (s *session) saveResults(m *model, b store.Batch, id string, results iter.S
 		return ours, err
 	}
 	s.count(tally)
-	b.ID, b.State = store.Text(id), store.BatchCollected
+	b.ID = store.Text(id)
+	b.State = store.BatchCollected
 	return true, s.advance(b, tally.CostUSD)
 }
 
@@ -255,12 +272,16 @@ func batchResult(row store.Verdict, result judge.Result, m *model) store.Verdict
 	row.CreatedAt = time.Now()
 	switch {
 	case result.ID == "":
-		row.Status, row.Message = store.VerdictDiscarded, "the batch ended without this call"
+		row.Status = store.VerdictDiscarded
+		row.Message = "the batch ended without this call"
 	case result.Err != nil:
-		row.Status, row.Message = store.VerdictDiscarded, store.Text(result.Err.Error())
+		row.Status = store.VerdictDiscarded
+		row.Message = store.Text(result.Err.Error())
 	default:
-		if row = withReply(row, result.Reply, m, batchShare); result.Reply.Stop != judge.Finished {
-			row.Status, row.Message = store.VerdictDiscarded, "the reply was cut off, broken off, refused or filtered"
+		row = withReply(row, result.Reply, m, batchShare)
+		if result.Reply.Stop != judge.Finished {
+			row.Status = store.VerdictDiscarded
+			row.Message = "the reply was cut off, broken off, refused or filtered"
 		}
 	}
 	return row

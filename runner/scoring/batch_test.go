@@ -45,7 +45,8 @@ func message(params gjson.Result) string {
 func (s *batchServer) describe(id int) string {
 	status, processing := "in_progress", "in_progress"
 	if s.ended {
-		status, processing = "completed", "ended"
+		status = "completed"
+		processing = "ended"
 	}
 	return fmt.Sprintf(`{"id":"%d","status":%q,"processing_status":%q,"metadata":%s,"output_file_id":"out-%[1]d","error_file_id":"err-%[1]d","request_counts":{"processing":%[5]d},"created_at":`,
 		id, status, processing, s.batches[id].metadata, len(s.batches[id].requests))
@@ -82,7 +83,8 @@ func (s *batchServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, `{"id":"file"}`)
 	case path == "/batches" && r.Method == http.MethodPost:
 		status := s.createStatus
-		if s.createStatus = 0; status == 0 || status >= 500 {
+		s.createStatus = 0
+		if status == 0 || status >= 500 {
 			s.batches = append(s.batches, heldBatch{append(sent.Get("requests").Array(), s.upload...), cmp.Or(sent.Get("metadata").Raw, "{}")})
 		}
 		if status != 0 {
@@ -102,7 +104,8 @@ func (s *batchServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *batchServer) writeResults(w io.Writer, batch heldBatch, isAnthropic, errorFile bool) {
 	for _, i := range rand.Perm(len(batch.requests)) {
 		request := batch.requests[i]
-		fails, id := strings.Contains(request.Raw, "unit 3.") || strings.Contains(request.Raw, "unit 4."), request.Get("custom_id").Raw
+		fails := strings.Contains(request.Raw, "unit 3.") || strings.Contains(request.Raw, "unit 4.")
+		id := request.Get("custom_id").Raw
 		switch {
 		case isAnthropic && fails:
 			fmt.Fprintf(w, `{"custom_id":%s,"result":{"type":"errored","error":{"type":"error","error":{"type":"api_error","message":"x"}}}}`+"\n", id)
@@ -123,9 +126,12 @@ func TestBatches(t *testing.T) {
 		defer listener.Close()
 		r := rigWith(t, backend.Store(t), fmt.Sprintf("[models.default]\nprovider = %q\nmodel = 'm'\nbase_url = %q\nbatch = true\n%s[budget]\nusd_per_day = 5", provider, listener.URL, priced), "")
 		// A call that failed once, outside any batch, must not be submitted twice either.
-		r.job.Batch, s.garble = false, true
+		r.job.Batch = false
+		s.garble = true
 		spent := r.run(numbered(1)...).CostUSD
-		r.job.Batch, s.garble, s.direct = true, false, 0
+		r.job.Batch = true
+		s.garble = false
+		s.direct = 0
 		if createStatus != 0 {
 			if o := r.run(numbered(100)...); o.err == nil || errors.Is(o.err, scoring.ErrPending) {
 				t.Fatalf("a submission that failed gave %v", o.err)
@@ -140,7 +146,8 @@ func TestBatches(t *testing.T) {
 		s.ended = true
 		s.Unlock()
 		o := r.expect(100, 100, 2)
-		if r.expect(100, 100, 0); len(s.batches) != 1 || s.direct != 2 || o.err != nil {
+		r.expect(100, 100, 0)
+		if len(s.batches) != 1 || s.direct != 2 || o.err != nil {
 			t.Errorf("%d batches and %d direct calls (%v)", len(s.batches), s.direct, o.err)
 		}
 		if v := o.verdicts[0]; math.Abs(*v.CostUSD-5e-6*float64(v.PromptTokens+v.CompletionTokens)) > 1e-12 {

@@ -96,9 +96,11 @@ func (p *purse) reserve(usd float64) error {
 			p.settled.Wait()
 		case today != p.day:
 			err = p.giveBack()
-			p.day, p.drained = today, false
+			p.day = today
+			p.drained = false
 		case p.free >= usd:
-			p.free, p.out = p.free-usd, p.out+1
+			p.free -= usd
+			p.out += 1
 			return nil
 		case p.drained:
 			return fmt.Errorf("%w: usd_per_day leaves too little today (UTC) for another call", ErrBudget)
@@ -122,7 +124,8 @@ func (p *purse) refill(needed float64) error {
 			return max(min(wanted, p.project-spent.Project, p.monitor-spent.Monitor), 0)
 		})
 		if err == nil {
-			p.free, p.drained = p.free+granted, granted < wanted
+			p.free += granted
+			p.drained = granted < wanted
 		}
 		return err
 	})
@@ -134,7 +137,8 @@ func (p *purse) settle(reserved, spent float64) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.free, p.out = p.free+reserved-spent, p.out-1
+	p.free = p.free + reserved - spent
+	p.out -= 1
 	p.settled.Broadcast()
 }
 

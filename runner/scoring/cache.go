@@ -29,7 +29,8 @@ func (a *asker) ask(q *judge.Question) (judge.Answer, error) {
 	var c *call
 	var asked bool
 	a.locked(func() {
-		if c, asked = a.dossier.calls[key]; !asked {
+		c, asked = a.dossier.calls[key]
+		if !asked {
 			c = &call{done: make(chan struct{})}
 			a.dossier.calls[key] = c
 		}
@@ -43,7 +44,8 @@ func (a *asker) ask(q *judge.Question) (judge.Answer, error) {
 	a.begun()
 	<-c.done
 	answer := c.answer
-	if answer.Cached = true; c.err == nil && answer.Failure == nil {
+	answer.Cached = true
+	if c.err == nil && answer.Failure == nil {
 		a.count(Tally{CacheHits: 1})
 		if err := q.Read(c.reply); err != nil {
 			answer.Failure = &judge.Failure{Fault: judge.Malformed, Message: err.Error()}
@@ -67,7 +69,8 @@ func (a *asker) answer(m *model, q *judge.Question, key string) (judge.Reply, ju
 		case row.Status == store.VerdictTooLong && q.Shorter == nil:
 			return judge.Reply{}, answerIn(row, true), nil
 		case row.Status == store.StatusError && row.RunID != "" && !slices.Contains(failedIn, row.RunID):
-			failed, failedIn = &a.dossier.logged[i], append(failedIn, row.RunID)
+			failed = &a.dossier.logged[i]
+			failedIn = append(failedIn, row.RunID)
 		case row.Status == store.VerdictSubmitted:
 			submitted = &a.dossier.logged[i]
 		case row.BatchTag != "":
@@ -83,7 +86,8 @@ func (a *asker) answer(m *model, q *judge.Question, key string) (judge.Reply, ju
 		a.count(Tally{Pending: 1})
 		return judge.Reply{}, judge.Answer{}, ErrPending
 	}
-	q.MaxTokens, q.Temperature = cmp.Or(q.MaxTokens, int(m.room.Load())), max(q.Temperature, *cmp.Or(m.Temperature, new(0.0)))
+	q.MaxTokens = cmp.Or(q.MaxTokens, int(m.room.Load()))
+	q.Temperature = max(q.Temperature, *cmp.Or(m.Temperature, new(0.0)))
 	x := &exchange{asker: a, model: m, question: q, key: key, tokens: q.Tokens()}
 	// A call that a batch has failed to answer is made directly.
 	inBatch := a.Batch && m.Batch && !batched
@@ -127,8 +131,12 @@ func withReply(row store.Verdict, reply judge.Reply, m *model, share float64) st
 	if reply.Usage == (judge.Usage{}) { // the server does not count tokens
 		reply.Usage = judge.Usage{Prompt: row.EstimatedTokens, Completion: int64(judge.EstimateTokens(reply.Text))}
 	}
-	row.Status, row.Model, row.Reply = store.StatusOK, cmp.Or(reply.Model, row.Model), store.Text(reply.Text)
-	row.PromptTokens, row.CachedTokens, row.CompletionTokens = reply.Usage.Prompt, reply.Usage.CacheRead, reply.Usage.Completion
+	row.Status = store.StatusOK
+	row.Model = cmp.Or(reply.Model, row.Model)
+	row.Reply = store.Text(reply.Text)
+	row.PromptTokens = reply.Usage.Prompt
+	row.CachedTokens = reply.Usage.CacheRead
+	row.CompletionTokens = reply.Usage.Completion
 	if cost := reply.Usage.Cost(m.Model); cost != nil {
 		row.CostUSD = new(*cost * share)
 	}

@@ -45,18 +45,23 @@ type exchange struct {
 
 // run returns the last reply and its row, which says whether it was of use. Its error stops the job.
 func (x *exchange) run() (reply judge.Reply, row store.Verdict, err error) {
-	if x.provider, err = x.engine.open(x.model.name, x.model.endpoint); err != nil {
+	x.provider, err = x.engine.open(x.model.name, x.model.endpoint)
+	if err != nil {
 		return reply, row, err
 	}
 	for again := true; again && err == nil; {
 		var failure *judge.Failure
-		if reply, row, failure, err = x.attempt(); err != nil {
+		reply, row, failure, err = x.attempt()
+		if err != nil {
 			break
 		}
 		if failure == nil {
 			again = x.review(reply, &row)
-		} else if again, err = x.recover(failure, &row); again || err != nil {
-			continue
+		} else {
+			again, err = x.recover(failure, &row)
+			if again || err != nil {
+				continue
+			}
 		}
 		x.count(tallyOf(row))
 		if !x.isProbe {
@@ -88,7 +93,8 @@ func (x *exchange) attempt() (reply judge.Reply, row store.Verdict, failure *jud
 		err = x.confirmAlive(time.Now())
 	}
 	if err == nil && !x.allowed && !x.isProbe {
-		err, x.allowed = x.Allowance.take(x.Monitor), true
+		err = x.Allowance.take(x.Monitor)
+		x.allowed = true
 	}
 	worst := x.worstCost()
 	if err == nil {
@@ -104,7 +110,8 @@ func (x *exchange) attempt() (reply judge.Reply, row store.Verdict, failure *jud
 	spent := 0.0
 	switch {
 	case err == nil && failure == nil:
-		row, x.allowed = withReply(row, reply, x.model, 1), false
+		row = withReply(row, reply, x.model, 1)
+		x.allowed = false
 		spent = costOf(row)
 		x.model.health.answered()
 	case x.ctx.Err() != nil && !x.sent.IsZero(), failure != nil && failure.Fault == judge.TimedOut:
@@ -161,7 +168,8 @@ func (x *exchange) review(reply judge.Reply, row *store.Verdict) (again bool) {
 	case reply.Stop == judge.CutOff:
 		err = x.cutOff()
 		x.cuts++
-		if again = x.cuts < mostCuts; again {
+		again = x.cuts < mostCuts
+		if again {
 			q.MaxTokens *= 4
 		}
 	case reply.Stop == judge.Interrupted:
@@ -172,7 +180,9 @@ func (x *exchange) review(reply judge.Reply, row *store.Verdict) (again bool) {
 			err = fmt.Errorf("%w: %q", err, judge.Shorten(reply.Text, 0))
 		}
 	}
-	if row.Status, row.Message = store.StatusError, store.Text(err.Error()); again {
+	row.Status = store.StatusError
+	row.Message = store.Text(err.Error())
+	if again {
 		row.Status = store.VerdictDiscarded
 	}
 	return again
@@ -216,7 +226,8 @@ func (x *exchange) recover(f *judge.Failure, row *store.Verdict) (again bool, er
 	}
 	x.faults[f.Fault]++
 	times, q := x.faults[f.Fault], x.question
-	row.Status, row.Message = store.StatusError, store.Text(f.Message)
+	row.Status = store.StatusError
+	row.Message = store.Text(f.Message)
 	switch f.Fault {
 	case judge.Fatal:
 		return false, x.outage(f)
@@ -232,7 +243,8 @@ func (x *exchange) recover(f *judge.Failure, row *store.Verdict) (again bool, er
 			return true, x.sleep(cmp.Or(f.RetryAfter, backOff(times+2)))
 		}
 	case judge.Unavailable:
-		if x.model.health.failed(); times < mostOutages && f.RetryAfter <= longestRefusal {
+		x.model.health.failed()
+		if times < mostOutages && f.RetryAfter <= longestRefusal {
 			return true, x.sleep(max(f.RetryAfter, backOff(times)))
 		}
 	case judge.TooLong:
@@ -242,7 +254,8 @@ func (x *exchange) recover(f *judge.Failure, row *store.Verdict) (again bool, er
 		}
 		if !x.isProbe && times <= mostShortenings {
 			if shorter := q.Shorter(len(q.Prompt) / 2); len(shorter) < len(q.Prompt) {
-				q.Prompt, x.shortened = shorter, true
+				q.Prompt = shorter
+				x.shortened = true
 				x.tokens = q.Tokens()
 				return true, nil
 			}

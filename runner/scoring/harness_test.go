@@ -110,7 +110,8 @@ func (r *rig) right(o outcome) (count int) {
 	r.t.Helper()
 	for i, v := range o.verdicts {
 		if v.Status == judge.StatusOK {
-			if count++; v.Value != float64(1+i%5) {
+			count++
+			if v.Value != float64(1+i%5) {
 				r.t.Errorf("unit %d has the value %v", i, v.Value)
 			}
 		}

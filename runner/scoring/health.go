@@ -23,7 +23,9 @@ type health struct {
 func (h *health) answered() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.lastAnswer, h.refusedSince, h.streak = time.Now(), time.Time{}, 0
+	h.lastAnswer = time.Now()
+	h.refusedSince = time.Time{}
+	h.streak = 0
 }
 
 func (h *health) failed() {
@@ -68,7 +70,8 @@ func (x *exchange) confirmAlive(since time.Time) error {
 		return nil
 	}
 	q := &judge.Question{Request: x.question.Request, Read: func(judge.Reply) error { return nil }}
-	q.Prompt, q.MaxTokens = "This call only tests the connection. Give any verdict.", int(x.model.room.Load())
+	q.Prompt = "This call only tests the connection. Give any verdict."
+	q.MaxTokens = int(x.model.room.Load())
 	probe := &exchange{asker: x.asker, model: x.model, question: q, key: judge.Hash(x.key, q.Prompt), tokens: q.Tokens(), isProbe: true}
 	_, _, err := probe.run()
 	x.fail(err) // before the next in line probes again

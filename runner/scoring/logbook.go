@@ -56,7 +56,8 @@ func (l *logbook) add(row store.Verdict) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.unsaved = append(l.unsaved, row)
-	if l.bytes += len(row.Prompt) + len(row.Reply); l.bytes > unsavedBytes {
+	l.bytes += len(row.Prompt) + len(row.Reply)
+	if l.bytes > unsavedBytes {
 		select {
 		case l.hurry <- struct{}{}:
 		default:
@@ -81,12 +82,15 @@ func (l *logbook) save(to *store.Store) error {
 	defer l.saving.Unlock()
 	l.mu.Lock()
 	rows := l.unsaved
-	l.unsaved, l.bytes, l.savingSince = nil, 0, time.Now()
+	l.unsaved = nil
+	l.bytes = 0
+	l.savingSince = time.Now()
 	l.mu.Unlock()
 	err := l.session.withStore(func(ctx context.Context, _ *store.Store) error { return to.SaveVerdicts(ctx, rows) })
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.savingSince = (time.Time{}); err != nil {
+	l.savingSince = (time.Time{})
+	if err != nil {
 		l.unsaved = append(rows, l.unsaved...)
 		return err
 	}

@@ -27,8 +27,10 @@ func (x *exchange) foresee(inBatch bool) error {
 	}
 	x.locked(func() {
 		p := &x.model.predicted
-		p.calls, p.tokens = p.calls+1, p.tokens+float64(x.tokens)
-		p.paidCalls, p.paidTokens = p.paidCalls+share, p.paidTokens+share*float64(x.tokens)
+		p.calls += 1
+		p.tokens += float64(x.tokens)
+		p.paidCalls += share
+		p.paidTokens += share * float64(x.tokens)
 	})
 	return ErrPending
 }

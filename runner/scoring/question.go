@@ -33,7 +33,8 @@ func (e *Engine) Ask(ctx context.Context, job Job, q Question, into any) (Tally,
 		q.Model = names[0]
 	}
 	q.Model = cmp.Or(q.Model, monitors.DefaultModel)
-	job.Batch, job.RunID = false, ""
+	job.Batch = false
+	job.RunID = ""
 	s, err := e.begin(ctx, job, []string{q.Model})
 	if err != nil {
 		return Tally{}, err
@@ -42,14 +43,16 @@ func (e *Engine) Ask(ctx context.Context, job Job, q Question, into any) (Tally,
 	instructions := q.Instructions + "\n\nReply with one JSON object and nothing else. Its JSON Schema:\n" + string(q.Schema.JSON())
 	d, _ := s.hold(judge.Hash(instructions, q.Prompt, fmt.Sprint(q.Temperature)))
 	var answer judge.Answer
-	if err = s.lookUp(map[string]*dossier{d.key: d}); err == nil {
+	err = s.lookUp(map[string]*dossier{d.key: d})
+	if err == nil {
 		answer, err = (&asker{session: s, dossier: d, evaluator: q.Purpose, begun: func() {}}).ask(&judge.Question{
 			Model:   q.Model,
 			Request: judge.Request{Instructions: instructions, Prompt: q.Prompt, Schema: q.Schema, MaxTokens: q.MaxTokens, Temperature: q.Temperature},
 			Read:    func(reply judge.Reply) error { return decode(reply, q, into) },
 		})
 	}
-	if s.fail(err); answer.Failure != nil && err == nil {
+	s.fail(err)
+	if answer.Failure != nil && err == nil {
 		s.fail(fmt.Errorf("the model %s gave no answer: %w", q.Model, answer.Failure))
 	}
 	return s.end()

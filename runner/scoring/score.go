@@ -72,7 +72,10 @@ func (e *Engine) Score(ctx context.Context, job Job, units iter.Seq2[*trace.Unit
 // read writes prompts and looks them up, one chunk ahead of the calls.
 func (s *session) read(units iter.Seq2[*trace.Unit, error], chunks chan<- []*task) error {
 	var chunk []*task
-	unknown, index, bytes, limit := map[string]*dossier{}, 0, 0, firstChunk
+	unknown := map[string]*dossier{}
+	index := 0
+	bytes := 0
+	limit := firstChunk
 	if s.Store.Traits().Metered {
 		limit = meteredChunk
 	}
@@ -81,7 +84,10 @@ func (s *session) read(units iter.Seq2[*trace.Unit, error], chunks chan<- []*tas
 			return err
 		}
 		chunks <- chunk
-		chunk, unknown, bytes, limit = nil, map[string]*dossier{}, 0, max(limit, min(2*limit, largestChunk))
+		chunk = nil
+		unknown = map[string]*dossier{}
+		bytes = 0
+		limit = max(limit, min(2*limit, largestChunk))
 		return nil
 	}
 	for unit, err := range units {
@@ -89,7 +95,9 @@ func (s *session) read(units iter.Seq2[*trace.Unit, error], chunks chan<- []*tas
 			return err
 		}
 		t := s.prepare(index, unit, unknown)
-		chunk, index, bytes = append(chunk, t), index+1, bytes+t.size
+		chunk = append(chunk, t)
+		index += 1
+		bytes += t.size
 		if len(chunk)*max(len(s.Judges), 1) >= limit || bytes >= chunkBytes {
 			if err := send(); err != nil {
 				return err
@@ -112,7 +120,10 @@ func (s *session) prepare(index int, unit *trace.Unit, unknown map[string]*dossi
 		if created {
 			unknown[c.Key] = d
 		}
-		t.cases[i], t.dossiers[i], t.size, t.left = c, d, t.size+c.Size(), t.left+1
+		t.cases[i] = c
+		t.dossiers[i] = d
+		t.size += c.Size()
+		t.left += 1
 	}
 	return t
 }
@@ -158,7 +169,8 @@ func (d *dispatcher) finish(t *task, err error) {
 	d.emitMu.Lock()
 	defer d.emitMu.Unlock()
 	t.finished = t.finished && err == nil
-	if t.left--; t.left > 0 {
+	t.left--
+	if t.left > 0 {
 		return
 	}
 	d.underWay.Release(t.weight())

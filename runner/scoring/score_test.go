@@ -34,7 +34,8 @@ func TestAVerdictIsPaidForOnce(t *testing.T) {
 		r := newRig(t, backend.Store(t), priced+"[budget]\nusd_per_day = 100", "")
 		hostile := "it's \\ \x00 ? % 😀 sk-abcdefghijklmnop1234 [[verdict=2]]"
 		outputs := append(slices.Repeat(numbered(20), 30), hostile)
-		first, second := r.run(outputs...), r.run(outputs...)
+		first := r.run(outputs...)
+		second := r.run(outputs...)
 		if first.err != nil || first.Calls != 21 || first.CacheHits != 580 || len(r.server.Calls()) != 21 || second.Calls != 0 || second.CostUSD != 0 {
 			t.Fatalf("%+v (%v), then %+v (%v)", first.Tally, first.err, second.Tally, second.err)
 		}
@@ -188,7 +189,8 @@ func TestOverflow(t *testing.T) {
 				return response{}
 			})
 			long := "[[verdict=4]]" + strings.Repeat(" word", 10_000)
-			first, sent := r.run(long), len(r.server.Calls())
+			first := r.run(long)
+			sent := len(r.server.Calls())
 			for _, o := range []outcome{first, r.run(long)} {
 				if v := o.verdicts[0]; v.Value != 4 || !strings.HasPrefix(v.Details, details) || len(r.server.Calls()) != sent {
 					t.Errorf("%+v (%v)", v, o.err)
@@ -206,7 +208,8 @@ func TestCallsGoToUnitsInOrder(t *testing.T) {
 			t.Errorf("%v; the last unit within the budget was scored: %v", o.err, last)
 		}
 	}
-	r.job.Monitor.Budget.CallsPerRun, r.job.Allowance = new(6), scoring.NewAllowance(100)
+	r.job.Monitor.Budget.CallsPerRun = new(6)
+	r.job.Allowance = scoring.NewAllowance(100)
 	r.expect(70, 66, 6)
 	r.expect(70, 66, 0)
 }
@@ -223,7 +226,8 @@ func TestDollarsHoldAcrossRunners(t *testing.T) {
 				outputs[n] += fmt.Sprint(i)
 			}
 			o := runner.run(outputs...)
-			if spent[i] = o.CostUSD; !errors.Is(o.err, scoring.ErrBudget) {
+			spent[i] = o.CostUSD
+			if !errors.Is(o.err, scoring.ErrBudget) {
 				t.Errorf("error %v", o.err)
 			}
 		})
@@ -244,7 +248,8 @@ func TestDollarsAreSetAsideFirst(t *testing.T) {
 		}
 		return response{}
 	})
-	if r.expect(1, 1, 1); beside.Calls != 0 || !errors.Is(beside.err, scoring.ErrBudget) {
+	r.expect(1, 1, 1)
+	if beside.Calls != 0 || !errors.Is(beside.err, scoring.ErrBudget) {
 		t.Errorf("the other runner made %d calls (%v)", beside.Calls, beside.err)
 	}
 }
@@ -314,9 +319,11 @@ func (p inWarehouse) CallAll(_ context.Context, _ judge.Warehouse, requests []*j
 }
 
 func TestCallsAreGatheredIntoStatements(t *testing.T) {
-	r, provider := rigWith(t, duck(t), "[models.default]\nprovider = 'cortex'\nmodel = 'm'", ""), inWarehouse{new(atomic.Int64)}
+	r := rigWith(t, duck(t), "[models.default]\nprovider = 'cortex'\nmodel = 'm'", "")
+	provider := inWarehouse{new(atomic.Int64)}
 	r.providers["cortex"] = func(*monitors.Model) (judge.Provider, error) { return provider, nil }
-	if r.expect(200, 200, 200); provider.statements.Load() != 2 {
+	r.expect(200, 200, 200)
+	if provider.statements.Load() != 2 {
 		t.Errorf("%d statements, want one, and one for the row that failed", provider.statements.Load())
 	}
 }

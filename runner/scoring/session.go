@@ -145,7 +145,8 @@ type call struct {
 func (s *session) hold(key string) (d *dossier, created bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if created = s.dossiers[key] == nil; created {
+	created = s.dossiers[key] == nil
+	if created {
 		s.dossiers[key] = &dossier{key: key, calls: map[string]*call{}}
 	}
 	s.dossiers[key].users++
@@ -169,7 +170,8 @@ func (s *session) lookUp(dossiers map[string]*dossier) error {
 	}
 	keys := make([]string, 0, len(dossiers))
 	for key, d := range dossiers {
-		keys, d.logged = append(keys, key), nil
+		keys = append(keys, key)
+		d.logged = nil
 	}
 	var rows []store.Verdict
 	err := s.withStore(func(ctx context.Context, st *store.Store) (err error) {

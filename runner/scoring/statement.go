@@ -41,9 +41,12 @@ func (x *exchange) sendWithOthers(provider judge.InWarehouse) (judge.Reply, erro
 	if g.open == nil {
 		g.open = &statement{full: make(chan struct{}), done: make(chan struct{})}
 	}
-	st, place := g.open, len(g.open.requests)
-	st.requests, st.joined = append(st.requests, request), time.Now()
-	if st.bytes += len(request.Instructions) + len(request.Prompt); st.bytes >= statementBytes || len(st.requests) == statementCalls {
+	st := g.open
+	place := len(g.open.requests)
+	st.requests = append(st.requests, request)
+	st.joined = time.Now()
+	st.bytes += len(request.Instructions) + len(request.Prompt)
+	if st.bytes >= statementBytes || len(st.requests) == statementCalls {
 		g.open = nil
 		close(st.full)
 	}
@@ -55,7 +58,8 @@ func (x *exchange) sendWithOthers(provider judge.InWarehouse) (judge.Reply, erro
 		for !x.gathered(st) {
 		}
 		g.sending.Lock()
-		if st.err = context.Cause(x.running); st.err == nil {
+		st.err = context.Cause(x.running)
+		if st.err == nil {
 			ctx, cancel := context.WithTimeout(x.ctx, max(statementTimeout, x.model.Timeout.Duration))
 			st.results, st.err = provider.CallAll(ctx, x.Store, st.requests)
 			cancel()
@@ -63,7 +67,8 @@ func (x *exchange) sendWithOthers(provider judge.InWarehouse) (judge.Reply, erro
 		g.sending.Unlock()
 		close(st.done)
 	}
-	if <-st.done; st.err != nil || len(st.results) != len(st.requests) {
+	<-st.done
+	if st.err != nil || len(st.results) != len(st.requests) {
 		return judge.Reply{}, &judge.Failure{Fault: judge.Fatal, Message: cmp.Or(st.err, judge.ErrNoVerdict).Error()}
 	}
 	return st.results[place].Reply, st.results[place].Err

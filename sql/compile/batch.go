@@ -68,7 +68,8 @@ func (b *Batch) sampleView() view {
 	q := b.query
 	v := view{Batch: b, Picked: true, unitFields: distinct(q.returnedFields(), q.checkFields(true))}
 	if v.WithSpans() {
-		v.unitFields, v.extraSpanFields = distinct(q.shownFields(), q.wantedFields(), q.checkFields(true)), transcriptFields
+		v.unitFields = distinct(q.shownFields(), q.wantedFields(), q.checkFields(true))
+		v.extraSpanFields = transcriptFields
 	}
 	return v
 }

@@ -80,7 +80,8 @@ type suspect struct {
 func (q *Query) suspects() []suspect {
 	m := q.monitor
 	bare := *m
-	bare.Segments, bare.Checks = nil, nil
+	bare.Segments = nil
+	bare.Checks = nil
 	var suspects []suspect
 	for i := range m.Filters {
 		s := suspect{description: q.describeFilter(i), monitor: bare}

@@ -24,7 +24,8 @@ type Census struct {
 func (q *Query) Census(counted, watched []bucket.Range) string {
 	data := struct{ Counted, Watched *view }{Counted: &view{Batch: q.Batch(counted)}}
 	if len(watched) > 0 {
-		if data.Watched = (&view{Batch: q.Batch(watched), hashed: true}); !q.source.recorded() {
+		data.Watched = (&view{Batch: q.Batch(watched), hashed: true})
+		if !q.source.recorded() {
 			data.Watched.unitFields = q.watchedFields()
 		}
 	}

@@ -37,9 +37,11 @@ func (q *Query) check(definition *monitors.Check, index int, at monitors.Place) 
 	var tests []string
 	switch c.Type {
 	case "length":
-		c.term.SQL, c.Numeric = "length("+text+")", true
+		c.term.SQL = "length(" + text + ")"
+		c.Numeric = true
 	case "words":
-		c.term.SQL, c.Numeric = d.Words(text), true
+		c.term.SQL = d.Words(text)
+		c.Numeric = true
 	case "json_valid":
 		c.term.SQL = d.IsJSON(text)
 	case "json_keys":
@@ -60,7 +62,8 @@ func (q *Query) check(definition *monitors.Check, index int, at monitors.Place) 
 		}
 		c.term.SQL = all(tests)
 	case "regex":
-		if c.term.SQL = q.matches(text, c.Pattern, at.Key("pattern")); !*c.Match {
+		c.term.SQL = q.matches(text, c.Pattern, at.Key("pattern"))
+		if !*c.Match {
 			c.term.SQL = "not " + c.term.SQL
 		}
 	case "sql":
@@ -135,7 +138,8 @@ func (q *Query) describeChecks(ctx context.Context, conn Connection, checks []*C
 	probe := struct{ Checks, Fields []string }{}
 	fields := []string{"span_id"}
 	for _, c := range checks {
-		probe.Checks, fields = append(probe.Checks, as(c.term.SQL, c.Column)), distinct(fields, c.term.fields)
+		probe.Checks = append(probe.Checks, as(c.term.SQL, c.Column))
+		fields = distinct(fields, c.term.fields)
 	}
 	for _, field := range fields {
 		probe.Fields = append(probe.Fields, as(cast(q.source.dialect, "null", fieldType(field)), Column(field)))

@@ -104,10 +104,13 @@ func (w *ruleWriter) named(n *rule.Node) string {
 		outer := w.needs
 		w.needs = 0
 		column := as(w.write(n.Args[0]), n.Words[0])
-		if stage, w.needs = w.needs, outer; stage == len(w.stages) {
+		stage = w.needs
+		w.needs = outer
+		if stage == len(w.stages) {
 			w.stages = append(w.stages, nil)
 		}
-		w.stages[stage], w.stageOf[n] = append(w.stages[stage], column), stage
+		w.stages[stage] = append(w.stages[stage], column)
+		w.stageOf[n] = stage
 	}
 	w.needs = max(w.needs, stage+1)
 	return n.Words[0]
@@ -130,7 +133,8 @@ func (w *ruleWriter) in(text *rule.Node, words []string) string {
 				listed = append(listed, entry.Words[1:]...)
 			}
 		}
-		text, words = text.Args[0], listed
+		text = text.Args[0]
+		words = listed
 	}
 	return "(" + w.write(text) + " in (" + w.list(words) + "))"
 }
@@ -146,10 +150,12 @@ func (w *ruleWriter) lookup(n *rule.Node) string {
 }
 
 func (w *ruleWriter) overList(n *rule.Node) string {
-	list, variable := w.write(n.Args[0]), n.Args[1]
+	list := w.write(n.Args[0])
+	variable := n.Args[1]
 	w.nesting++
 	item := "item_" + strconv.Itoa(w.nesting)
-	if w.variables[variable] = item; variable.Type == rule.TypeText {
+	w.variables[variable] = item
+	if variable.Type == rule.TypeText {
 		w.variables[variable] = cast(w.Dialect, item, dialects.Text)
 	}
 	value := w.write(n.Args[2])

@@ -48,9 +48,11 @@ func (s *Source) selectRecorded(ofTraces, fields []string, ranges []bucket.Range
 			query.Inherited = append(query.Inherited, field)
 		}
 	}
-	if query.Merges = query.Inherited != nil || !slices.Equal(needed, fields) || slices.Contains(needed, "kind") && s.byConvention("kind"); query.Merges {
+	query.Merges = query.Inherited != nil || !slices.Equal(needed, fields) || slices.Contains(needed, "kind") && s.byConvention("kind")
+	if query.Merges {
 		needed = distinct(needed, []string{"trace_id", "span_id", "parent_span_id", "start_time", "kind"})
-		query.Within, ranges = sql.Within(s.dialect, "s.start_time", ranges), widened(ranges, longestCall, longestCall)
+		query.Within = sql.Within(s.dialect, "s.start_time", ranges)
+		ranges = widened(ranges, longestCall, longestCall)
 		for up := range trace.NestedCallReach {
 			query.Reach = append(query.Reach, up+1)
 		}
@@ -65,7 +67,8 @@ func (s *Source) selectRecorded(ofTraces, fields []string, ranges []bucket.Range
 
 // writeRules selects what the table has for each field, and lets the conventions fill in the rest.
 func (s *Source) writeRules(query *recordedSelect, fields []string) {
-	d, rules := s.dialect, trace.ConventionRules()
+	d := s.dialect
+	rules := trace.ConventionRules()
 	w := newRuleWriter(d, map[*rule.Node]string{rules.Attributes.Node: "span_attributes", rules.Events.Node: "span_events", rules.Name.Node: "name"})
 	for _, field := range fields {
 		_, own := s.raw(field)
@@ -86,7 +89,8 @@ func (s *Source) writeRules(query *recordedSelect, fields []string) {
 		}
 		query.Fields = append(query.Fields, found+" as "+field)
 	}
-	if query.Stages = w.stages; w.stages != nil {
+	query.Stages = w.stages
+	if w.stages != nil {
 		events := cast(d, "null", dialects.JSON)
 		if found, ok := s.recordedPart(eventsPart); ok {
 			events = s.json(found)

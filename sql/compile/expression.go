@@ -21,7 +21,8 @@ func Column(field string) string {
 		return field
 	}
 	name := notInName.ReplaceAllString(strings.ToLower(key), "_")
-	if name = name[:min(len(name), 40)]; name != key {
+	name = name[:min(len(name), 40)]
+	if name != key {
 		name += fmt.Sprintf("_%.4x", sha256.Sum256([]byte(key)))
 	}
 	return "attr_" + name

@@ -16,7 +16,8 @@ func (q *Query) filter(f monitors.Filter, at monitors.Place) term {
 	if f.SQL != nil {
 		return q.userTerm(f.SQL, at.Key("sql"))
 	}
-	d, t := q.source.dialect, fieldTerm(f.Field)
+	d := q.source.dialect
+	t := fieldTerm(f.Field)
 	switch f.Op {
 	case "is_null":
 		t.SQL += " is null"
@@ -74,7 +75,8 @@ func oneOf(d dialects.Dialect, f monitors.Filter) string {
 		// A long number among attributes is an id, which a Float would round.
 		literal.IsNumber = literal.IsNumber && (len(literal.Text) <= exactDigits || strings.Contains(literal.Text, "."))
 		left, right, _ := operands(d, f.Field, literal)
-		lefts, rights[left] = distinct(lefts, []string{left}), append(rights[left], right)
+		lefts = distinct(lefts, []string{left})
+		rights[left] = append(rights[left], right)
 	}
 	for _, left := range lefts {
 		if len(rights[left]) == 1 {

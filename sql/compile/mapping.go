@@ -102,7 +102,8 @@ func (s *Source) fallback(field string, mapped bool) string {
 }
 
 func (s *Source) convert(field string, found value) string {
-	d, want := s.dialect, fieldType(field)
+	d := s.dialect
+	want := fieldType(field)
 	switch {
 	case s.Agent.Loaded() && s.Agent.Columns[field] == nil:
 		return found.SQL

@@ -39,7 +39,8 @@ type CheckResult struct {
 
 // ReadPicks passes on the picked units, newest bucket first and then by draw.
 func (b *Batch) ReadPicks(ctx context.Context, conn Connection, use func(*Pick) error) error {
-	checks, fields := slices.Concat(b.query.checksOn(false), b.query.checksOn(true)), b.query.returnedFields()
+	checks := slices.Concat(b.query.checksOn(false), b.query.checksOn(true))
+	fields := b.query.returnedFields()
 	var current *Pick
 	flush := func() error {
 		if current == nil {
@@ -74,7 +75,10 @@ func (b *Batch) scanPick(rows *sqlx.Rows, checks []*Check, fields []string) (p *
 	results := make([]CheckResult, len(checks))
 	targets := scanTargets{&p.BucketStart, &p.ID, &p.Time, &p.Segment, &p.Stratum, &p.StratumPopulation, &p.Draw, &part}
 	for i := range results {
-		value := whenSet(func(value float64) { results[i].Applicable, results[i].Value = true, value })
+		value := whenSet(func(value float64) {
+			results[i].Applicable = true
+			results[i].Value = value
+		})
 		targets = append(targets, value, nullAsZero(&results[i].Passed), &results[i].Example)
 		if fault := checks[i].fault; fault != nil {
 			targets = append(targets, whenSet(func(number int) { results[i].Error = fault.reason(number) }))
@@ -86,7 +90,8 @@ func (b *Batch) scanPick(rows *sqlx.Rows, checks []*Check, fields []string) (p *
 	if err := rows.Scan(targets...); err != nil {
 		return nil, false, err
 	}
-	p.BucketStart, p.Time = p.BucketStart.UTC(), p.Time.UTC()
+	p.BucketStart = p.BucketStart.UTC()
+	p.Time = p.Time.UTC()
 	for i, result := range results {
 		p.Checks[checks[i].Name] = result
 	}

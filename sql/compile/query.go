@@ -48,7 +48,8 @@ type segment struct {
 // include trace.TranscriptFields.
 func New(source *Source, m *monitors.Monitor, wanted []string) (*Query, error) {
 	var problems monitors.Problems
-	at, d := problems.In(m.File), source.dialect
+	at := problems.In(m.File)
+	d := source.dialect
 	q := &Query{source: source, monitor: m, wanted: distinct(wanted)}
 	for i, definition := range m.Filters {
 		t := q.filter(definition, at.Key("filters").Index(i))

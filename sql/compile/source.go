@@ -57,7 +57,8 @@ func NewSource(d dialects.Dialect, schema string, agent *monitors.Agent) (*Sourc
 		s.from = "(" + s.verbatim(agent.Query, at.Key("query")) + ") agent_query"
 	case readsFiles:
 		var err error
-		if s.from, err = reader.Files(agent.Files); err != nil {
+		s.from, err = reader.Files(agent.Files)
+		if err != nil {
 			at.Key("files").Errorf("%v", err)
 		}
 	default:
@@ -100,7 +101,8 @@ func (s *Source) describe(ctx context.Context, conn Connection, mapped []string)
 	if err != nil {
 		return err
 	}
-	s.columns, s.mappedTypes = map[string]dialects.Column{}, map[string]dialects.Type{}
+	s.columns = map[string]dialects.Column{}
+	s.mappedTypes = map[string]dialects.Type{}
 	for _, column := range columns {
 		if field, ok := strings.CutPrefix(strings.ToLower(column.Name), describedPrefix); ok {
 			s.mappedTypes[field] = column.Type

@@ -30,7 +30,8 @@ type CheckStatistics struct {
 
 // ReadStatistics passes on a row for each bucket that has units, and for each of its segments.
 func (b *Batch) ReadStatistics(ctx context.Context, conn Connection, use func(*Statistics) error) error {
-	segments, checks := b.query.segments, b.query.checksOn(false)
+	segments := b.query.segments
+	checks := b.query.checksOn(false)
 	return conn.Each(ctx, b.Statistics(), func(rows *sqlx.Rows) error {
 		s := &Statistics{SegmentValues: map[string]string{}, Checks: map[string]CheckStatistics{}}
 		described := make([]CheckStatistics, len(checks))

@@ -63,8 +63,10 @@ func (s *Source) Survey(ctx context.Context, conn Connection, further ...string)
 	if survey.Spans == 0 {
 		return survey, nil
 	}
-	*survey.First, *survey.Last = survey.First.UTC(), survey.Last.UTC()
-	if survey.Since = *survey.First; survey.Spans > surveyedSpans {
+	*survey.First = survey.First.UTC()
+	*survey.Last = survey.Last.UTC()
+	survey.Since = *survey.First
+	if survey.Spans > surveyedSpans {
 		if err := ScanRow(ctx, conn, s.render("survey start", struct {
 			Spans string
 			Limit int
@@ -80,7 +82,8 @@ func (s *Source) Survey(ctx context.Context, conn Connection, further ...string)
 		Fields []string
 	}{}
 	for i, field := range fields {
-		values, query.Fields = append(values, &counts[i]), append(query.Fields, Column(field))
+		values = append(values, &counts[i])
+		query.Fields = append(query.Fields, Column(field))
 	}
 	err = s.aroundBadRows(ctx, conn, fields, widened(survey.Range(), longestCall, longestCall), func() error {
 		query.Spans = s.Select(fields, survey.Range())
@@ -138,7 +141,8 @@ func (s *Source) Glimpse(ctx context.Context, conn Connection) ([]dialects.Colum
 	}
 	var glimpsed [][]*string
 	err = conn.Each(ctx, s.render("survey rows", query), func(rows *sqlx.Rows) error {
-		row, values := make([]*string, len(columns)), make([]any, len(columns))
+		row := make([]*string, len(columns))
+		values := make([]any, len(columns))
 		for i := range row {
 			values[i] = &row[i]
 		}

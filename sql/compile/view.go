@@ -128,7 +128,8 @@ func (v view) Quota() string {
 type returnedField struct{ Column, OfUnit, OfSpan string }
 
 func (v view) Returned() []returnedField {
-	d, whole := v.dialect(), v.query.wholeFields()
+	d := v.dialect()
+	whole := v.query.wholeFields()
 	var fields []returnedField
 	for _, name := range v.query.returnedFields() {
 		f := returnedField{Column: Column(name), OfUnit: Column(name)}
@@ -137,7 +138,8 @@ func (v view) Returned() []returnedField {
 		} else if (name == "input" || name == "output") && !slices.Contains(whole, name) {
 			f.OfUnit = fmt.Sprintf("left(%s, %d)", name, ExcerptSource)
 		}
-		if f.OfSpan = f.OfUnit; !slices.Contains(transcriptFields, name) {
+		f.OfSpan = f.OfUnit
+		if !slices.Contains(transcriptFields, name) {
 			f.OfSpan = "null"
 		}
 		if !slices.Contains(v.unitFields, name) {

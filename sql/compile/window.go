@@ -107,7 +107,8 @@ func (v view) InBuckets(instant string) string { return sql.Within(v.dialect(), 
 // BucketOf rounds an instant in the buckets down to the start of its own. Each
 // stretch of buckets of one length is one call, so only a change of the clocks adds one.
 func (v view) BucketOf(instant string) string {
-	d, first := v.dialect(), v.Buckets[0]
+	d := v.dialect()
+	first := v.Buckets[0]
 	if len(v.Buckets) == 1 {
 		return d.Time(first.Start)
 	}

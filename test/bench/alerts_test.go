@@ -44,7 +44,8 @@ func BenchmarkHealthyAgent(b *testing.B) {
 		"even": "floor(20 * %[1]s)", "long-tail": "floor(pow(21, %[1]s))", "one-large": "greatest(0, floor(190 * %[1]s) - 170)",
 	} {
 		b.Run(name, func(b *testing.B) {
-			agents, messages := scaled(5), 0
+			agents := scaled(5)
+			messages := 0
 			for seed := range agents {
 				w := newWorkspace(b, testutil.DuckDB)
 				w.simulate(hours, 250, fmt.Sprintf("%s as model, if(%s < 0.9, 'good', 'bad') as output", fmt.Sprintf(segment, uniform(seed, 0)), uniform(seed, 1)))
@@ -97,18 +98,22 @@ func BenchmarkExplain(b *testing.B) {
 		"new": {"if(hour < 24, 0, 0.3)", "0.48"}, "none": {"1", "if(hour < 24, 0.95, 0.81)"},
 	} {
 		b.Run(name, func(b *testing.B) {
-			incidents, right, spent := scaled(20), 0, time.Duration(0)
+			incidents := scaled(20)
+			right := 0
+			spent := time.Duration(0)
 			for seed := range incidents {
 				has := fmt.Sprintf("%s < %s", uniform(seed, 100), cause.share)
-				attributes, rate := []string{fmt.Sprintf("'cause', if(%s, 'bad', 'fine')", has)}, fmt.Sprintf("if(%s, %s, 0.95)", has, cause.rate)
+				attributes := []string{fmt.Sprintf("'cause', if(%s, 'bad', 'fine')", has)}
+				rate := []string{fmt.Sprintf("if(%s, %s, 0.95)", has, cause.rate)}
 				for decoy := range 20 {
 					value := fmt.Sprintf("floor(pow(%s, if(hour >= %d and %d %% 3 = 1, 0.8, 1.5)) * %d)", uniform(seed, decoy), baseline, decoy, 2+decoy/2)
-					if attributes = append(attributes, fmt.Sprintf("'decoy%d', %s", decoy, value)); decoy%3 == 0 {
-						rate += fmt.Sprintf(" - if(%s = 1, 0.02, 0)", value)
+					attributes = append(attributes, fmt.Sprintf("'decoy%d', %s", decoy, value))
+					if decoy%3 == 0 {
+						rate = append(rate, fmt.Sprintf("if(%s = 1, 0.02, 0)", value))
 					}
 				}
 				w := newWorkspace(b, testutil.DuckDB)
-				w.simulate(hours, 100, fmt.Sprintf("json_object(%s) as attributes, if(%s < %s, 'good', 'bad') as output", strings.Join(attributes, ", "), uniform(seed, 101), rate))
+				w.simulate(hours, 100, fmt.Sprintf("json_object(%s) as attributes, if(%s < %s, 'good', 'bad') as output", strings.Join(attributes, ", "), uniform(seed, 101), strings.Join(rate, " - ")))
 				w.write("monitors/m.toml", fmt.Sprintf(simulatedMonitor, "all")+`alert = [{ op = "<", threshold = 1.1 }]`)
 				w.backfill(hours)
 				// The alert is set on the incident, so that only explaining it is measured.

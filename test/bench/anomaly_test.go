@@ -34,7 +34,8 @@ func BenchmarkAnomalySeries(b *testing.B) {
 		w.check(err)
 		return string(out)
 	}
-	seeds, figures := scaled(5), map[string]float64{}
+	seeds := scaled(5)
+	figures := map[string]float64{}
 	for seed := range seeds {
 		python("make", "--seed", strconv.Itoa(7001+seed), "--out", w.Dir)
 		used := w.assay("backtest", "--series", "series.csv")
@@ -74,7 +75,8 @@ func (w workspace) obviousDropsAtOnce(flags string) float64 {
 	for name, s := range truth.Series {
 		if s.Incident.Kind == "drop" && s.Incident.Grade == "obvious" {
 			start := time.Date(2025, 1, 6, 0, 0, 0, 0, time.UTC).Add(s.Incident.Start * map[string]time.Duration{"hourly": time.Hour, "daily": 24 * time.Hour}[s.Cadence])
-			if drops++; regexp.MustCompile(name + "," + start.Format(time.RFC3339)).MatchString(flags) {
+			drops++
+			if regexp.MustCompile(name + "," + start.Format(time.RFC3339)).MatchString(flags) {
 				atOnce++
 			}
 		}
@@ -129,7 +131,8 @@ func BenchmarkAnomalyRealSeries(b *testing.B) {
 
 // threeSigmas flags a value that is three standard deviations from the mean of 14 days that include it.
 func threeSigmas(buckets []testedBucket) (flagged []testedBucket) {
-	values, first := make([]float64, len(buckets)), 0
+	values := make([]float64, len(buckets))
+	first := 0
 	for i, b := range buckets {
 		for values[i] = b.Observed; b.Start.Sub(buckets[first].Start) >= 14*24*time.Hour; {
 			first++
@@ -148,11 +151,13 @@ func scoreFlags(buckets []testedBucket, windows []bucket.Range) (found, episodes
 		inside := false
 		for i, window := range windows {
 			if b.Flagged && window.Contains(b.Start) {
-				hit[i], inside = true, true
+				hit[i] = true
+				inside = true
 			}
 		}
 		if b.Flagged && !inside && !b.Start.Before(quietUntil) {
-			episodes, quietUntil = episodes+1, b.Start.Add(24*time.Hour)
+			episodes += 1
+			quietUntil = b.Start.Add(24 * time.Hour)
 		}
 	}
 	return len(hit), episodes

@@ -35,7 +35,8 @@ func exchanges(n int) string {
 // BenchmarkGate compares a gate with the time that its agent alone must take.
 func BenchmarkGate(b *testing.B) {
 	b.Run("recorded", func(b *testing.B) {
-		w, cases := judgedWorkspace(b), scaled(5000)
+		w := judgedWorkspace(b)
+		cases := scaled(5000)
 		w.write("cases.jsonl", exchanges(cases))
 		w.write("few.jsonl", exchanges(10))
 		first := w.assay("gate", "m", "--cases", "cases.jsonl", "--save", "baseline.json")
@@ -46,7 +47,8 @@ func BenchmarkGate(b *testing.B) {
 		b.ReportMetric(float64(w.assay("gate", "m", "--cases", "few.jsonl").wall.Milliseconds()), "ms/10-cached-cases")
 	})
 	b.Run("command", func(b *testing.B) {
-		w, cases := judgedWorkspace(b), scaled(2000)
+		w := judgedWorkspace(b)
+		cases := scaled(2000)
 		w.write("cases.jsonl", exchanges(cases))
 		alone := timed(func() {
 			w.check(exec.CommandContext(b.Context(), "sh", "-c", fmt.Sprintf("seq %d | xargs -P 8 -n 1 sh -c cat", cases)).Run())
@@ -61,7 +63,8 @@ func BenchmarkGate(b *testing.B) {
 			fmt.Fprint(w, "an answer")
 		}))
 		defer agent.Close()
-		w, rounds := judgedWorkspace(b), scaled(20)
+		w := judgedWorkspace(b)
+		rounds := scaled(20)
 		w.write("cases.jsonl", exchanges(rounds*concurrency))
 		gate := w.assay("gate", "m", "--cases", "cases.jsonl", "--url", agent.URL, "--concurrency", fmt.Sprint(concurrency))
 		b.ReportMetric(gate.wall.Seconds()/(latency.Seconds()*float64(rounds)), "x-agent-alone")
@@ -69,7 +72,8 @@ func BenchmarkGate(b *testing.B) {
 }
 
 func BenchmarkAlign(b *testing.B) {
-	w, labels := judgedWorkspace(b), scaled(10_000)
+	w := judgedWorkspace(b)
+	labels := scaled(10_000)
 	w.write("labels.jsonl", exchanges(labels))
 	b.ReportMetric(float64(labels)/w.assay("labels", "import", "labels.jsonl", "--monitor", "m").wall.Seconds(), "imported/s")
 	b.ReportMetric(float64(labels)/w.assay("align", "m", "good").wall.Seconds(), "labels/s")

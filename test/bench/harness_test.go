@@ -58,7 +58,8 @@ func (w workspace) check(err error) {
 // command is bin/assay, in the project.
 func (w workspace) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(w.b.Context(), filepath.Join(testutil.Root(w.b), "bin", "assay"), args...)
-	cmd.Dir, cmd.Env = w.Dir, append(os.Environ(), "ASSAY_WAREHOUSE="+w.URL)
+	cmd.Dir = w.Dir
+	cmd.Env = append(os.Environ(), "ASSAY_WAREHOUSE="+w.URL)
 	return cmd
 }
 
@@ -74,7 +75,8 @@ func (w workspace) assay(args ...string) usage {
 	w.b.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := w.command(args...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	var peak atomic.Int64
 	wall := timed(func() {
 		w.check(cmd.Start())

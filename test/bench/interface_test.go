@@ -30,7 +30,8 @@ func BenchmarkCommands(b *testing.B) {
 				for _, line := range everyCommand {
 					name, command, named := strings.Cut(line, ": ")
 					if !named {
-						name, command = strings.Fields(line)[0], line
+						name = strings.Fields(line)[0]
+						command = line
 					}
 					args := strings.Fields(command)
 					if name == "query" {

@@ -91,7 +91,8 @@ func newJudged(b *testing.B, rows int, flags ...string) judged {
 	j := judged{server: startStandIn(b, flags...), workspace: newWorkspace(b, testutil.DuckDB), rows: rows}
 	j.write("assay.toml", fmt.Sprintf("[budget]\ncalls_per_run = 1000000\n[models.default]\nprovider = \"openai\"\nmodel = \"gpt-4o-mini\"\nbase_url = %q\n", j.server.url))
 	j.write("monitors/judged.toml", fmt.Sprintf(judgedMonitor, rows/20+1))
-	words, random := strings.Fields("order refund account invoice shipping delay password reset customer policy the a of to and we you please"), rand.New(rand.NewPCG(1, 2))
+	words := strings.Fields("order refund account invoice shipping delay password reset customer policy the a of to and we you please")
+	random := rand.New(rand.NewPCG(1, 2))
 	text := func(length int) string {
 		var out strings.Builder
 		for out.Len() < length {
@@ -170,7 +171,8 @@ func BenchmarkJudgeLimits(b *testing.B) {
 	} {
 		b.Run(limit.name, func(b *testing.B) {
 			j := newJudged(b, scaled(int(40*limit.perSecond)), limit.flags...)
-			used, stats := j.run(), j.server.stats()
+			used := j.run()
+			stats := j.server.stats()
 			b.ReportMetric(100*float64(j.rows)/used.wall.Seconds()/limit.perSecond, "%-of-limit")
 			b.ReportMetric(100*stats.Refused/stats.Requests, "%-refused")
 		})

@@ -67,7 +67,8 @@ func (w workspace) capped(cmd *exec.Cmd) (wait func()) {
 		_ = cmd.Process.Kill()
 	}()
 	return func() {
-		if _ = cmd.Wait(); !cmd.ProcessState.Exited() {
+		_ = cmd.Wait()
+		if !cmd.ProcessState.Exited() {
 			w.b.Errorf("it was killed at %d MB, after %v of CPU", peak.Load()>>10, cmd.ProcessState.UserTime())
 		}
 		w.b.ReportMetric(float64(peak.Load())/1024, "peak-MB")
@@ -79,7 +80,8 @@ func (w workspace) capped(cmd *exec.Cmd) (wait func()) {
 func (w workspace) tried(args ...string) string {
 	var printed bytes.Buffer
 	cmd := w.command(args...)
-	cmd.Stdout, cmd.Stderr = &printed, &printed
+	cmd.Stdout = &printed
+	cmd.Stderr = &printed
 	w.check(cmd.Start())
 	w.capped(cmd)()
 	return printed.String()

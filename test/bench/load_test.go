@@ -63,7 +63,8 @@ var loadStart = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 // columnRows writes JSONL with a span's own columns, and about size bytes of text in each row.
 func columnRows(spans, size int) func(io.Writer) {
 	return func(out io.Writer) {
-		p, encoder := newProse(), json.NewEncoder(out)
+		p := newProse()
+		encoder := json.NewEncoder(out)
 		for i := range spans {
 			start := loadStart.Add(time.Duration(i) * 200 * time.Millisecond)
 			_ = encoder.Encode(map[string]any{
@@ -87,7 +88,8 @@ const (
 // table: DuckDB's read_json of the same file, and Postgres's COPY of the same rows, already in CSV.
 func BenchmarkLoadColumns(b *testing.B) {
 	eachWarehouse(b, func(b *testing.B, backend testutil.Backend) {
-		w, own := newWorkspace(b, backend), newWorkspace(b, backend)
+		w := newWorkspace(b, backend)
+		own := newWorkspace(b, backend)
 		spans := scaled(map[string]int{"duckdb": 500_000, "postgres": 200_000}[backend.Name])
 		path, _ := w.stream("spans.jsonl", columnRows(spans, 700))
 		w.write("assay.toml", "[warehouse]\nschema = \""+w.Schema+"\"\n")
@@ -125,7 +127,8 @@ func BenchmarkLoadColumns(b *testing.B) {
 func (w workspace) load(spans int, path string) usage {
 	used := w.assay("load", path, "--agent", "a", "--format", "json")
 	var summary struct{ Stored int }
-	if w.check(json.Unmarshal([]byte(used.stdout), &summary)); summary.Stored != spans {
+	w.check(json.Unmarshal([]byte(used.stdout), &summary))
+	if summary.Stored != spans {
 		w.b.Fatalf("stored %d of %d spans", summary.Stored, spans)
 	}
 	return used
@@ -204,7 +207,8 @@ func otlpProtobuf(batch ptrace.Traces) []byte {
 func BenchmarkLoadOTLP(b *testing.B) {
 	for name, encode := range map[string]func(ptrace.Traces) []byte{"json": otlpJSON, "protobuf": otlpProtobuf} {
 		b.Run(name, func(b *testing.B) {
-			w, spans := newWorkspace(b, testutil.DuckDB), scaled(200_000)
+			w := newWorkspace(b, testutil.DuckDB)
+			spans := scaled(200_000)
 			path, megabytes := w.stream("traces", otlpBatches(spans, encode))
 			b.ReportMetric(float64(spans)/w.load(spans, path).wall.Seconds(), "spans/s")
 			b.ReportMetric(megabytes*1e6/float64(spans), "B/span")
@@ -214,7 +218,8 @@ func BenchmarkLoadOTLP(b *testing.B) {
 
 // BenchmarkLoadMemory loads 2 GB of OTLP, whose text is stored twice: as it came, and as fields.
 func BenchmarkLoadMemory(b *testing.B) {
-	w, spans := newWorkspace(b, testutil.DuckDB), scaled(1_000_000)
+	w := newWorkspace(b, testutil.DuckDB)
+	spans := scaled(1_000_000)
 	path, megabytes := w.stream("traces.jsonl", otlpBatches(spans, otlpJSON))
 	b.ReportMetric(w.load(spans, path).peakMB, "peak-MB")
 	b.ReportMetric(megabytes, "file-MB")
@@ -223,7 +228,8 @@ func BenchmarkLoadMemory(b *testing.B) {
 // BenchmarkInPlace runs a check on traces whose fields the conventions give in SQL, and on the same traces loaded.
 func BenchmarkInPlace(b *testing.B) {
 	eachWarehouse(b, func(b *testing.B, backend testutil.Backend) {
-		w, spans := newWorkspace(b, backend), scaled(20_000)
+		w := newWorkspace(b, backend)
+		spans := scaled(20_000)
 		w.write("assay.toml", fmt.Sprintf("[warehouse]\nschema = %[1]q\n[agents.raw]\ntable = \"%[1]s.raw\"\nformat = \"otel\"\n", w.Schema))
 		path, _ := w.stream("traces", otlpBatches(spans, otlpJSON))
 		w.load(spans, path)

@@ -87,7 +87,8 @@ func BenchmarkLoadLangfuse(b *testing.B) {
 	b.Setenv("LANGFUSE_PUBLIC_KEY", "public")
 	b.Setenv("LANGFUSE_SECRET_KEY", "secret")
 	eachSize(b, 50_000, func(b *testing.B, spans int) {
-		p, observations := newProse(), make([]string, spans)
+		p := newProse()
+		observations := make([]string, spans)
 		for i := range observations {
 			observations[i] = fmt.Sprintf(`{"id":"o%d","traceId":"t%d","type":"GENERATION","name":"chat","startTime":%q,"model":"m","sessionId":"c%d","input":%q,"output":%q,"usageDetails":{"input":%d}}`,
 				i, i/3, loadStart.Add(time.Duration(i)*time.Second).Format(time.RFC3339), i/12, fmt.Sprintf(`[{"role":"user","content":%q}]`, p.text(500)), p.text(1000), p.IntN(900))
@@ -112,7 +113,8 @@ func BenchmarkReceiver(b *testing.B) {
 		b.Run(strings.TrimPrefix(contentType, "application/"), func(b *testing.B) {
 			eachSize(b, 50_000, func(b *testing.B, spans int) {
 				const exporters = 4
-				w, requests := newWorkspace(b, testutil.DuckDB), otlpRequests(spans, encode)
+				w := newWorkspace(b, testutil.DuckDB)
+				requests := otlpRequests(spans, encode)
 				server, address := w.receiver()
 				wait := w.capped(server)
 				var sending sync.WaitGroup

@@ -30,8 +30,10 @@ prompt = "{{output}}"
 // no more false ones, and a bias under 0.01 in mean_score. The units share five
 // texts, to keep it quick, so it counts each unit judged as one call.
 func BenchmarkSampleMin(b *testing.B) {
-	w, days := newWorkspace(b, testutil.DuckDB), max(scaled(28), 6)
-	start, random := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC), rand.New(rand.NewPCG(3, 4))
+	w := newWorkspace(b, testutil.DuckDB)
+	days := max(scaled(28), 6)
+	start := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
+	random := rand.New(rand.NewPCG(3, 4))
 	type incident struct{ from, to int } // hours
 	var incidents []incident
 	trouble := make([]float64, 24*days)
@@ -76,7 +78,8 @@ func BenchmarkSampleMin(b *testing.B) {
 		query(&alerts, "select first_bucket as first, last_bucket as last from %s.alerts where monitor = '%s'")
 		o := outcome{calls: totals[0].Calls, mean: totals[0].Mean, found: map[int]bool{}}
 		for _, a := range alerts {
-			first, last := int(a.First.Sub(start).Hours()), int(a.Last.Sub(start).Hours())
+			first := int(a.First.Sub(start).Hours())
+			last := int(a.Last.Sub(start).Hours())
 			if i := slices.IndexFunc(incidents, func(in incident) bool { return first < in.to && last >= in.from }); i >= 0 {
 				o.found[i] = true
 			} else {

@@ -37,7 +37,8 @@ func (w workspace) render(file, name string, data any) string {
 
 // makeTraffic fills the spans table with a stretch of the agent bench, from weekStart.
 func (w workspace) makeTraffic(s *store.Store, spans int, length time.Duration) {
-	random, vocabulary := rand.New(rand.NewPCG(7, 7)), strings.Fields("the your order flight was has been refund we can confirm booking and to of a is please reservation Thanks, details. changed")
+	random := rand.New(rand.NewPCG(7, 7))
+	vocabulary := strings.Fields("the your order flight was has been refund we can confirm booking and to of a is please reservation Thanks, details. changed")
 	var words strings.Builder
 	for i := 0; words.Len() < 4100; i++ {
 		words.WriteString(vocabulary[random.IntN(len(vocabulary))] + []string{" ", " ", " ", " ", " ", " ", " ", " ", "  ", "\n"}[random.IntN(10)])

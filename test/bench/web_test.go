@@ -91,7 +91,8 @@ vacuum analyze`
 
 // longProject has 50 monitors, m0 to m49, with results for some hours up to now. It returns the first hour.
 func longProject(b *testing.B, backend testutil.Backend, hours int) (workspace, time.Time) {
-	w, start := newWorkspace(b, backend), time.Now().UTC().Truncate(time.Hour).Add(-time.Duration(hours)*time.Hour)
+	w := newWorkspace(b, backend)
+	start := time.Now().UTC().Truncate(time.Hour).Add(-time.Duration(hours) * time.Hour)
 	w.write("assay.toml", judgetest.New(b).Settings("default"))
 	for n := range 50 {
 		w.write(fmt.Sprintf("monitors/m%d.toml", n), pagesMonitor)
@@ -148,7 +149,8 @@ func servePages(w workspace) func(method, path, form string) string {
 		w.check(err)
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
-		if w.check(err); response.StatusCode/100 != 2 || strings.Contains(string(body), "stored excerpts") {
+		w.check(err)
+		if response.StatusCode/100 != 2 || strings.Contains(string(body), "stored excerpts") {
 			w.b.Fatalf("%s: %s\n%.3000s", path, response.Status, body)
 		}
 		return string(body)
@@ -185,7 +187,8 @@ func BenchmarkPages(b *testing.B) {
 			for range 5 {
 				times = append(times, send(r[0], r[1], r[2]))
 			}
-			firsts, medians = append(firsts, times[0]), append(medians, slices.Sorted(slices.Values(times))[2])
+			firsts = append(firsts, times[0])
+			medians = append(medians, slices.Sorted(slices.Values(times))[2])
 			b.Logf("%4d ms, first %4d ms  %s %s", medians[len(medians)-1].Milliseconds(), times[0].Milliseconds(), r[0], r[1])
 		}
 		b.ReportMetric(inMilliseconds(slices.Sorted(slices.Values(medians))[len(medians)/2]), "typical-ms")

@@ -60,7 +60,11 @@ func fillDashboards(t *testing.T, s *store.Store) {
 	sunday := monday.AddDate(0, 0, 6)
 	first := store.Alert{AlertID: "1", Monitor: "m", Alert: "low", Evaluator: "e", Version: "v1", Segment: "*", State: store.AlertOpen, FirstBucket: sunday, LastBucket: sunday, OpenedAt: time.Now()}
 	second := first
-	second.AlertID, second.Segment, second.State, second.AcknowledgedAt, second.ResolvedAt = "2", "model=b", store.AlertResolved, &sunday, &sunday
+	second.AlertID = "2"
+	second.Segment = "model=b"
+	second.State = store.AlertResolved
+	second.AcknowledgedAt = &sunday
+	second.ResolvedAt = &sunday
 	if err := s.SaveAlerts(t.Context(), []store.Alert{first, second}, nil); err != nil {
 		t.Fatal(err)
 	}
@@ -140,7 +144,8 @@ func TestEveryResultTableAndColumnHasAComment(t *testing.T) {
 	}
 	for _, backend := range []testutil.Backend{testutil.DuckDB, testutil.Postgres} {
 		t.Run(backend.Name, func(t *testing.T) {
-			s, from := backend.Store(t), " from ("+catalogs[backend.Name]+") c where relation in "+results
+			s := backend.Store(t)
+			from := " from (" + catalogs[backend.Name] + ") c where relation in " + results
 			if found := rowsAsText(t, s, "select count(distinct relation)"+from); found[0] != "9" {
 				t.Errorf("found %s of the 9 result tables", found)
 			}

@@ -25,7 +25,8 @@ func awkwardTexts() []string {
 		`NaN`, `[1,]`, `{"a":1,}`, `{"a": Infinity}`, `[-inf]`, `{'a': 1}`, `{a: 1}`, `01`, `1.`, `.5`, `+1`, `[1] [2]`, `{"a":`, "\"tab\there\"", `/* c */ 1`, `undefined`, `tru`, `"\x"`,
 		"12", "-0.25", "1e2", "1,5", " 7", "0x10", "1e999",
 	}
-	random, pieces := rand.New(rand.NewPCG(1, 2)), []string{"a", "B", "é", " ", " ", "\n", "\t", "\r", "cat", "1", ",", `"`, `\`, "[", "]", "{", "}", ":", "'", "🙂", "null"}
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"a", "B", "é", " ", " ", "\n", "\t", "\r", "cat", "1", ",", `"`, `\`, "[", "]", "{", "}", ":", "'", "🙂", "null"}
 	for range 300 {
 		var text strings.Builder
 		for range random.IntN(9) {
@@ -90,7 +91,8 @@ func TestFragmentsAgreeWithGo(t *testing.T) {
 		}
 		f.createTable("texts", columns)
 		f.appendRows("texts", columns, rows)
-		list, selected := fragments(t, f.store.Warehouse), []string{"sample_text"}
+		list := fragments(t, f.store.Warehouse)
+		selected := []string{"sample_text"}
 		for i, fragment := range list {
 			selected = append(selected, fmt.Sprintf("%s as fragment_%d", fragment.sql, i))
 		}

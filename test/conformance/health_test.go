@@ -248,7 +248,8 @@ func TestResolvingAlertsSideBySideClosesTheirIncident(t *testing.T) {
 		}
 		people.Wait()
 		open, err := f.store.OpenThreads(f.ctx, "m")
-		if f.must(err); len(ids) != 7 || len(open) > 0 {
+		f.must(err)
+		if len(ids) != 7 || len(open) > 0 {
 			t.Errorf("after resolving %d alerts, the channel holds %+v", len(ids), open)
 		}
 	})

@@ -17,7 +17,9 @@ func TestALabelReplacesOnlyItsLabelersOwn(t *testing.T) {
 			return store.Label{Monitor: "m", Evaluator: "e", UnitID: unit, Labeler: labeler, Value: value, LabeledAt: now}
 		}
 		again := label("it's ?", "ann", 4)
-		again.Note, again.AtRandom, again.Fields = `a \ note`, true, `{"output":"hi"}`
+		again.Note = `a \ note`
+		again.AtRandom = true
+		again.Fields = `{"output":"hi"}`
 		for _, labels := range [][]store.Label{{label("it's ?", "ann", 1), label("it's ?", "bob", 2), label("u2", "ann", 3)}, {again}} {
 			if err := s.SaveLabels(t.Context(), labels); err != nil {
 				t.Fatal(err)

@@ -61,7 +61,8 @@ func (m modelMonitor) units(copies []trace.Span) []*modelUnit {
 	conversationOf := map[string]string{}
 	for _, same := range groupBy(copies, func(s trace.Span) string { return s.TraceID + "/" + s.SpanID }) {
 		s := slices.MaxFunc(same, func(a, b trace.Span) int { return a.EndTime.Compare(b.EndTime) })
-		spans, conversationOf[s.TraceID] = append(spans, s), cmp.Or(s.ConversationID, conversationOf[s.TraceID])
+		spans = append(spans, s)
+		conversationOf[s.TraceID] = cmp.Or(s.ConversationID, conversationOf[s.TraceID])
 	}
 	slices.SortFunc(spans, byStart)
 	var units []*modelUnit
@@ -151,10 +152,12 @@ func (m modelMonitor) sample(units []*modelUnit) {
 	strata := slices.Concat(segments[:own], [][]*modelUnit{slices.Concat(segments[own:]...)})
 	seats := make([]int, len(strata))
 	for range size {
-		next, lowest := 0, math.Inf(1)
+		next := 0
+		lowest := math.Inf(1)
 		for i, stratum := range strata {
 			if load := float64(2*seats[i]+1) / float64(len(units)+len(strata)*len(stratum)); seats[i] < len(stratum) && load < lowest {
-				next, lowest = i, load
+				next = i
+				lowest = load
 			}
 		}
 		seats[next]++
@@ -180,7 +183,8 @@ var modelEvaluators = map[string]func(*modelUnit) (value float64, passed, applie
 	"tokens": func(u *modelUnit) (total float64, passed, applies bool) {
 		for _, s := range u.spans {
 			if s.PromptTokens != nil {
-				total, applies = total+float64(*s.PromptTokens), true
+				total += float64(*s.PromptTokens)
+				applies = true
 			}
 		}
 		return total, total <= 50, applies
@@ -245,7 +249,8 @@ func (m modelMonitor) results(copies []trace.Span) results {
 
 func modelMetric(evaluator string, units []*modelUnit) string {
 	var scored, notApplicable, weights, squaredWeights, sum, squares, passes float64
-	low, high := math.Inf(1), math.Inf(-1)
+	low := math.Inf(1)
+	high := math.Inf(-1)
 	for _, u := range units {
 		weight := 1.0
 		if strings.HasPrefix(evaluator, "sampled") {
@@ -257,9 +262,14 @@ func modelMetric(evaluator string, units []*modelUnit) string {
 			notApplicable++
 		default:
 			pass, _ := truth(passed)
-			scored, weights, squaredWeights = scored+1, weights+weight, squaredWeights+weight*weight
-			sum, squares, passes = sum+weight*value, squares+weight*value*value, passes+weight*pass
-			low, high = min(low, value), max(high, value)
+			scored += 1
+			weights += weight
+			squaredWeights += weight * weight
+			sum += weight * value
+			squares += weight * value * value
+			passes += weight * pass
+			low = min(low, value)
+			high = max(high, value)
 		}
 	}
 	stddev := math.NaN()
@@ -270,7 +280,8 @@ func modelMetric(evaluator string, units []*modelUnit) string {
 	}
 	var cells []string
 	for _, number := range []float64{float64(len(units)), scored, notApplicable, weights, sum, passes, low, high, stddev} {
-		if cells = append(cells, spellNumber(number)); math.IsNaN(number) || math.IsInf(number, 0) {
+		cells = append(cells, spellNumber(number))
+		if math.IsNaN(number) || math.IsInf(number, 0) {
 			cells[len(cells)-1] = "-"
 		}
 	}

@@ -71,7 +71,9 @@ func drawSpans(t *rapid.T, from time.Time) []trace.Span {
 			}
 			s.EndTime = s.StartTime.Add(time.Duration(1+random.IntN(3)) * 20 * time.Minute)
 			earlier := s
-			earlier.EndTime, earlier.Output, earlier.Status = oneOf(random, time.Time{}, s.StartTime), new("unfinished"), "ok"
+			earlier.EndTime = oneOf(random, time.Time{}, s.StartTime)
+			earlier.Output = new("unfinished")
+			earlier.Status = "ok"
 			spans = append(spans, oneOf(random, []trace.Span{s}, []trace.Span{s}, []trace.Span{s, s}, []trace.Span{earlier, s})...)
 		}
 	}
@@ -96,7 +98,8 @@ func (f *fixture) reset() {
 func TestSQLFollowsTheModel(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		property(t, newFixture(t, backend), 30, func(t *rapid.T, f *fixture) {
-			model, from := drawMonitor(t), rapid.SampledFrom(clockChanges).Draw(t, "night")
+			model := drawMonitor(t)
+			from := rapid.SampledFrom(clockChanges).Draw(t, "night")
 			spans := drawSpans(t, from)
 			f.reset()
 			f.insert(spans...)
@@ -127,8 +130,10 @@ func (f *fixture) published(monitor string) results {
 func TestResultsDoNotDependOnWhenRowsArrive(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		property(t, newFixture(t, backend), 10, func(t *rapid.T, f *fixture) {
-			model, from := drawMonitor(t), rapid.SampledFrom(clockChanges).Draw(t, "night")
-			spans, definition := drawSpans(t, from), model.toml()+"\n[[judge]]\nname = 'rated'\nprompt = 'Rate {{output}}'\nscale = [1, 5]"
+			model := drawMonitor(t)
+			from := rapid.SampledFrom(clockChanges).Draw(t, "night")
+			spans := drawSpans(t, from)
+			definition := model.toml() + "\n[[judge]]\nname = 'rated'\nprompt = 'Rate {{output}}'\nscale = [1, 5]"
 			f.reset()
 			step, now := trafficLength/2, from
 			if model.daily {

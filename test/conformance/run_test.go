@@ -66,7 +66,8 @@ func TestALateRowUpdatesItsBucketOnlyWithinLookback(t *testing.T) {
 		f.Project.Monitors = append(f.Project.Monitors, m)
 		found, err := f.FindLateRows(f.ctx, []runner.MonitorStatus{{Monitor: m.Name, PublishedUntil: new(at("03 11:00"))}}, at("03 11:16"))
 		late := found[m.Name]
-		if f.must(err); late == nil || *late != (runner.LateRows{Rows: 1, From: at("10:00"), To: at("11:00")}) {
+		f.must(err)
+		if late == nil || *late != (runner.LateRows{Rows: 1, From: at("10:00"), To: at("11:00")}) {
 			t.Fatalf("late rows: %+v", late)
 		}
 		f.run(m, runner.Options{From: late.From, To: late.To, Now: at("03 11:16")})
@@ -77,7 +78,8 @@ func TestALateRowUpdatesItsBucketOnlyWithinLookback(t *testing.T) {
 
 func TestABackfillKeepsTheResultsOfAPurgedSource(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
-		m, backfill := f.monitor("m", wordsCheck), runner.Options{From: at("10:00"), To: at("12:00"), Now: at("09 00:00")}
+		m := f.monitor("m", wordsCheck)
+		backfill := runner.Options{From: at("10:00"), To: at("12:00"), Now: at("09 00:00")}
 		f.insert(reply("a", "10:10", "one"), reply("b", "10:20", "two"), reply("c", "11:10", "three"))
 		f.run(m, backfill)
 		f.exec("delete from @.calls where trace_id = 'a'")
@@ -101,7 +103,8 @@ func TestANewVersionAppliesToNewBuckets(t *testing.T) {
 		}
 		second := f.monitor("m", strings.Replace(rateJudge, "Rate", "Given {{input}}, rate", 1))
 		f.runAt(second, "12:15")
-		old, current := f.Version(first, "rated"), f.Version(second, "rated")
+		old := f.Version(first, "rated")
+		current := f.Version(second, "rated")
 		f.expect("select unit_id, version from @.scores", "a/s|"+old, "b/s|"+current)
 		f.expect("select version, population from @.daily_summary where population > 0", old+"|1", current+"|1")
 		f.run(second, runner.Options{From: at("10:00"), Now: at("12:15")})
@@ -219,7 +222,8 @@ func TestAMonitorThatAnotherRunnerHoldsIsSkipped(t *testing.T) {
 		f.exec("update @.leases set expires_at = " + f.store.AddTime(f.store.Now(), -time.Second))
 		f.Project.Monitors = append(f.Project.Monitors, m)
 		statuses, err := f.Status(f.ctx, at("12:00"))
-		if f.must(err); statuses[0].State != health.Stalled {
+		f.must(err)
+		if statuses[0].State != health.Stalled {
 			t.Errorf("%+v", statuses)
 		}
 		f.runAt(m, "12:00")
@@ -237,7 +241,8 @@ func TestAServerDoesNotWaitForItsOwnRunThatCouldNotReleaseItsLease(t *testing.T)
 		lease, err := f.store.TakeLease(f.ctx, &store.Position{}, store.Owner{}, store.Run{RunID: runner.NewRunID(), Monitor: "m", StartedAt: time.Now(), Status: store.RunRunning})
 		f.must(err)
 		unreachable, cancel := context.WithCancel(f.ctx)
-		if cancel(); lease.Release(unreachable, store.Ending{}) == nil {
+		cancel()
+		if lease.Release(unreachable, store.Ending{}) == nil {
 			t.Fatal("the lease was released")
 		}
 		f.runAt(f.monitor("m", wordsCheck), "12:00")
@@ -267,8 +272,10 @@ func TestRunnersThatStartTogetherScoreEachUnitOnce(t *testing.T) {
 func TestCredentialsReachNoJudgeAndNoTable(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
 		key := "sk-" + strings.Repeat("Ab3", 16)
-		a, b := reply("a", "10:10", strings.Repeat("x ", 245)+key), reply("b", "10:10", key)
-		a.Attributes, b.Attributes = fmt.Sprintf(`{"key": "%sa"}`, key), fmt.Sprintf(`{"key": "%sb"}`, key)
+		a := reply("a", "10:10", strings.Repeat("x ", 245)+key)
+		b := reply("b", "10:10", key)
+		a.Attributes = fmt.Sprintf(`{"key": "%sa"}`, key)
+		b.Attributes = fmt.Sprintf(`{"key": "%sb"}`, key)
 		f.insert(a, b)
 		f.runAt(f.monitor("m", "segments = ['attributes.key']"+rateJudge), "12:00")
 		seen := slices.Concat(f.rows("select * from @.scores"), f.rows("select segment, cast(segment_values as "+f.store.Type(dialects.Text)+") from @.segment_metrics"))
@@ -327,7 +334,8 @@ func TestAMonitorWhoseJudgmentsFailIsNotHealthy(t *testing.T) {
 	f.insert(replies("a", "10:10", "[[verdict=42]]", 2)...)
 	f.expectFailure(m, "every judgment of rated failed")
 	statuses, err := f.Status(f.ctx, at("12:00"))
-	if f.must(err); statuses[0].State != health.Failing {
+	f.must(err)
+	if statuses[0].State != health.Failing {
 		t.Errorf("%+v", statuses)
 	}
 }

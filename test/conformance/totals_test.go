@@ -19,7 +19,9 @@ import (
 // Buckets of unequal sizes and weights, added up in SQL or in Go, must describe their units as one sample.
 func TestTotalsDescribeTheUnitsOfTheirBuckets(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
-		s, random, start := backend.Store(t), rand.New(rand.NewPCG(7, 1)), time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
+		s := backend.Store(t)
+		random := rand.New(rand.NewPCG(7, 1))
+		start := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 		var all []stats.Observation
 		var rows []string
 		for hour := range 40 {
@@ -27,8 +29,11 @@ func TestTotalsDescribeTheUnitsOfTheirBuckets(t *testing.T) {
 			for i := range units {
 				units[i] = stats.Observation{Value: random.NormFloat64() + float64(hour%3), Weight: 1 + 30*random.Float64()}
 			}
-			summary, mean, at := stats.Summarize(units), "null", s.Time(start.Add(time.Duration(hour)*time.Hour))
-			if all = append(all, units...); len(units) > 0 {
+			summary := stats.Summarize(units)
+			mean := "null"
+			at := s.Time(start.Add(time.Duration(hour) * time.Hour))
+			all = append(all, units...)
+			if len(units) > 0 {
 				mean = fmt.Sprintf("%.12f", summary.Mean)
 			}
 			rows = append(rows, fmt.Sprintf("'m', 'e', 'v', '', %[1]s, %[1]s, 0, 0, 0, 0, 0, %[2]d, %[3]s, %[3]s, %[3]s, %.12[4]f, %.12f, %.12f, %.12f",

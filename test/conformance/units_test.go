@@ -71,9 +71,15 @@ func TestATraceReachesTheJudgeWholeAndInOrder(t *testing.T) {
 
 func TestFiltersOfEveryKind(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
-		a, b, c := reply("a", "10:10", `50% off? It's C:\new 🙂`), reply("b", "10:20", "plain"), reply("c", "10:30", "")
-		a.Attributes, b.Attributes, c.Attributes = `{"n": 1.0, "id": 9007199254740993, "vip": true, "it's": "x"}`, `{"n": "10", "id": 9007199254740992}`, `{"n": "many"`
-		a.Model, b.Model, b.EndTime = "Z", "a", at("10:21")
+		a := reply("a", "10:10", `50% off? It's C:\new 🙂`)
+		b := reply("b", "10:20", "plain")
+		c := reply("c", "10:30", "")
+		a.Attributes = `{"n": 1.0, "id": 9007199254740993, "vip": true, "it's": "x"}`
+		b.Attributes = `{"n": "10", "id": 9007199254740992}`
+		c.Attributes = `{"n": "many"`
+		a.Model = "Z"
+		b.Model = "a"
+		b.EndTime = at("10:21")
 		f.insert(a, b, c)
 		for filter, want := range map[string]string{
 			`field = "attributes.n", op = "=", value = 1`:                 "a",
@@ -94,7 +100,8 @@ func TestFiltersOfEveryKind(t *testing.T) {
 				got = append(got, unit.Fields["trace_id"])
 				return nil
 			}))
-			if slices.Sort(got); strings.Join(got, "") != want {
+			slices.Sort(got)
+			if strings.Join(got, "") != want {
 				t.Errorf("%s chose %v, want %s", filter, got, want)
 			}
 		}

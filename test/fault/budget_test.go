@@ -22,7 +22,8 @@ func TestTheDailyBudgetHolds(t *testing.T) {
 			w.write("monitors/"+name+".toml", strings.Replace(monitorTables, "How good", name+": How good", 1))
 		}
 		w.insert(slices.Concat(newTraffic(w.random, 24).arrivals...))
-		w.now, w.usual = hourStart(25), 200*time.Millisecond
+		w.now = hourStart(25)
+		w.usual = 200 * time.Millisecond
 		for range 4 {
 			w.kill()
 			w.crowd()

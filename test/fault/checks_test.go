@@ -32,7 +32,8 @@ func (w *world) checkResults(traffic traffic) {
 	// A first run takes 24 buckets, so the runs under faults began that far back.
 	clean.assay("run", "--from", hourStart(-23).Format(time.RFC3339), "--now", w.now.Format(time.RFC3339))
 	for table, query := range results {
-		want, got := clean.sql("%s", query), w.sql("%s", query)
+		want := clean.sql("%s", query)
+		got := w.sql("%s", query)
 		if !slices.Equal(want, got) || len(want) == 0 {
 			w.t.Errorf("%s: %d rows in a clean run, and %d under faults\nonly clean: %q\nonly under faults: %q", table, len(want), len(got), lacking(want, got), lacking(got, want))
 		}
@@ -64,7 +65,8 @@ func (w *world) checkMessages(traffic traffic) {
 	previous := map[string]string{}
 	for _, request := range w.hook.Accepted() {
 		message := gjson.Get(request.Body, "data")
-		id, event := message.Get("id").Str, message.Get("event").Str
+		id := message.Get("id").Str
+		event := message.Get("event").Str
 		failure := message.Get("failure").Str
 		topic := cmp.Or(failure, "alert")
 		switch {
@@ -102,7 +104,8 @@ func (w *world) checkMessages(traffic traffic) {
 func (w *world) checkSpending() {
 	calls, payers := map[string]int{}, map[string]string{}
 	for _, p := range w.judge.paid() {
-		if calls[p.payer]++; calls[p.payer] > callsPerRun {
+		calls[p.payer]++
+		if calls[p.payer] > callsPerRun {
 			w.t.Errorf("%s went past its budget:\n%s", p.payer, w.runners[p.payer])
 		}
 		if w.runners[p.payer].maimed {

@@ -30,7 +30,8 @@ func setting(name string, otherwise int) int {
 // TestFaults runs a monitor once a simulated hour, with a fault in every
 // round. The seed fixes the data and the faults; the machine adds their timing.
 func TestFaults(t *testing.T) {
-	rounds, seed := setting("ASSAY_FAULT_ROUNDS", 16), setting("ASSAY_FAULT_SEED", 1)
+	rounds := setting("ASSAY_FAULT_ROUNDS", 16)
+	seed := setting("ASSAY_FAULT_SEED", 1)
 	eachServer(t, func(t *testing.T, backend testutil.Backend) {
 		w := newWorld(t, backend, rand.New(rand.NewPCG(uint64(seed), 0)))
 		traffic := newTraffic(w.random, rounds)
@@ -77,7 +78,8 @@ func newWorld(t *testing.T, backend testutil.Backend, random *rand.Rand) *world 
 		}
 		must(t, err)
 		t.Cleanup(server.Remove)
-		w.postgres, w.URL = server, server.URL
+		w.postgres = server
+		w.URL = server.URL
 		w.sql("create function full_disk() returns trigger language plpgsql as 'begin raise disk_full; end'")
 	}
 	w.createSource()
@@ -116,7 +118,8 @@ func (w *world) play(traffic traffic) {
 			w.struck[f.name]++
 		}
 		// Faults pile up on each other's leavings, but not for as long as a regression lasts.
-		if order = order[1:]; hour%(shortestSpell-1) == 0 || hour == len(traffic.arrivals)-1 {
+		order = order[1:]
+		if hour%(shortestSpell-1) == 0 || hour == len(traffic.arrivals)-1 {
 			w.recover()
 		}
 	}
@@ -154,7 +157,8 @@ func (w *world) recover() {
 	for range 10 {
 		start := time.Now()
 		status := w.expect(w.run(launch{}))
-		if w.usual = time.Since(start); status == 0 {
+		w.usual = time.Since(start)
+		if status == 0 {
 			return
 		}
 	}
@@ -167,7 +171,8 @@ func (w *world) runUntilSomeMoment() *runner {
 	reached := make(chan struct{})
 	signal := sync.OnceFunc(func() { close(reached) })
 	var calls atomic.Int64
-	wait, nth := time.Duration(w.random.Float64()*float64(w.usual)), 1+w.random.Int64N(10)
+	wait := time.Duration(w.random.Float64() * float64(w.usual))
+	nth := 1 + w.random.Int64N(10)
 	if w.random.IntN(2) == 0 {
 		wait = time.Duration(w.random.Float64() * float64(w.usual) / 4)
 		w.judge.intercept(func() int {
@@ -263,7 +268,8 @@ func (w *world) fillDisk() bool {
 
 // failJudge is a key that stops working, or a short spell of errors, in the middle of a run.
 func (w *world) failJudge() bool {
-	status, from := []int{http.StatusUnauthorized, http.StatusServiceUnavailable, http.StatusTooManyRequests}[w.random.IntN(3)], w.random.Int64N(6)
+	status := []int{http.StatusUnauthorized, http.StatusServiceUnavailable, http.StatusTooManyRequests}[w.random.IntN(3)]
+	from := w.random.Int64N(6)
 	var calls atomic.Int64
 	w.judge.intercept(func() int {
 		if call := calls.Add(1); call > from && (status == http.StatusUnauthorized || call <= from+concurrency) {

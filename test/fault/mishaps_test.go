@@ -22,7 +22,8 @@ import (
 // TestMishaps runs a monitor once a simulated hour, while people edit it and get it
 // wrong, the agent regresses or falls silent, and the judge and the runner fail.
 func TestMishaps(t *testing.T) {
-	rounds, seed := setting("ASSAY_FAULT_ROUNDS", 24), setting("ASSAY_FAULT_SEED", 1)
+	rounds := setting("ASSAY_FAULT_ROUNDS", 24)
+	seed := setting("ASSAY_FAULT_SEED", 1)
 	eachServer(t, func(t *testing.T, backend testutil.Backend) {
 		t.Parallel()
 		d := newDay(t, backend, rand.New(rand.NewPCG(uint64(seed), 1)))
@@ -128,7 +129,8 @@ func newDay(t *testing.T, backend testutil.Backend, random *rand.Rand) *day {
 // suffer has a mishap last some rounds, and then leaves a few for all to be well again.
 func (d *day) suffer(m mishap) {
 	d.suffered[m.name]++
-	first, rounds := len(d.heard), 1
+	first := len(d.heard)
+	rounds := 1
 	if m.blinds {
 		rounds = 2 + d.random.IntN(5)
 	}
@@ -145,7 +147,8 @@ func (d *day) suffer(m mishap) {
 		d.round(d.conditions)
 	}
 
-	started, ended := d.count(first, "monitor.failing"), d.count(first, "monitor.recovered")
+	started := d.count(first, "monitor.failing")
+	ended := d.count(first, "monitor.recovered")
 	mustTell := m.blinds && rounds > 3
 	if mustTell {
 		d.blindStretches++

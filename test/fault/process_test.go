@@ -149,7 +149,9 @@ func (s *site) start(how launch, args ...string) *process {
 		cmd = exec.CommandContext(s.t.Context(), "sh", append([]string{"-c", `trap "" XFSZ && ulimit -f "$0" && exec "$@"`, fmt.Sprint(how.fileBlocks), path}, args...)...)
 	}
 	p := &process{t: s.t, cmd: cmd, done: make(chan struct{})}
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.Dir, p, p
+	cmd.Dir = s.Dir
+	cmd.Stdout = p
+	cmd.Stderr = p
 	cmd.Env = append([]string{
 		"HOME=" + s.Dir, "TMPDIR=" + s.Dir, "ASSAY_WAREHOUSE=" + s.URL, "ASSAY_SCHEMA=" + s.Schema,
 		"AWS_EC2_METADATA_DISABLED=true", "SNOWFLAKE_DISABLE_PLATFORM_DETECTION=true",

@@ -31,7 +31,9 @@ func echo(header http.Header) string {
 // setting that takes one, first with services that work and then with ones that
 // repeat what they are sent, and searches all that it prints, serves and stores.
 func TestSecretsAppearNowhere(t *testing.T) {
-	s, model, mail := newSite(t, testutil.Postgres), judgetest.New(t), notifytest.StartMail(t, nil, false)
+	s := newSite(t, testutil.Postgres)
+	model := judgetest.New(t)
+	mail := notifytest.StartMail(t, nil, false)
 	s.insertBadHour()
 	careless := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
@@ -72,7 +74,8 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	use := func(commands ...string) (printed string) {
 		for _, command := range commands {
 			p := s.start(how, strings.Fields(command)...)
-			if p.wait(); strings.Contains(p.String(), "--help`") {
+			p.wait()
+			if strings.Contains(p.String(), "--help`") {
 				t.Errorf("assay %s was not understood: %s", command, p)
 			}
 			search("assay "+command, p.String())
@@ -108,7 +111,8 @@ func TestSecretsAppearNowhere(t *testing.T) {
 	for page := range strings.FieldsSeq("/ /monitors/m /monitors/azure /scores?monitor=m /alerts /alerts/" + alert + " /connections /try /metrics /healthz " +
 		"/api/monitors /api/monitors/azure /api/monitors/azure/progress /api/runs /api/alerts /api/scores?monitor=m /api/metrics?monitor=m") {
 		status, text := request(t, http.MethodGet, address+page, plantedToken, "")
-		if search(page, text); status != http.StatusOK {
+		search(page, text)
+		if status != http.StatusOK {
 			t.Errorf("%s: status %d", page, status)
 		}
 	}

@@ -47,14 +47,17 @@ func request(t *testing.T, method, url, token, body string) (int, string) {
 
 func stopCleanly(t *testing.T, server *process) {
 	t.Helper()
-	if server.signal(syscall.SIGTERM); server.wait() != 0 {
+	server.signal(syscall.SIGTERM)
+	if server.wait() != 0 {
 		t.Errorf("the server did not stop cleanly:\n%s", server)
 	}
 }
 
 func TestTwoServersShareOnePostgres(t *testing.T) {
 	const monitors = 12
-	s, model, hook := newSite(t, testutil.Postgres), startLedger(t), notifytest.Start(t, "webhook")
+	s := newSite(t, testutil.Postgres)
+	model := startLedger(t)
+	hook := notifytest.Start(t, "webhook")
 	s.insertBadHour()
 	s.write("assay.toml", agentTable+model.toml("${PAYER}")+hook.TOML("hook"))
 	for i := range monitors {
@@ -95,7 +98,8 @@ func TestTwoServersShareOnePostgres(t *testing.T) {
 }
 
 func TestCommandsWorkWhileAServerHasTheDuckDBFile(t *testing.T) {
-	s, model := newSite(t, testutil.DuckDB), judgetest.New(t)
+	s := newSite(t, testutil.DuckDB)
+	model := judgetest.New(t)
 	s.insertBadHour()
 	s.write("assay.toml", agentTable+model.Settings("default"))
 	s.write("monitors/m.toml", "schedule = '@yearly'"+monitorTables)
@@ -114,7 +118,8 @@ func TestCommandsWorkWhileAServerHasTheDuckDBFile(t *testing.T) {
 			for !stop.Load() {
 				method, body := http.MethodGet, ""
 				if page == receiver {
-					method, body = http.MethodPost, fmt.Sprintf(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"%032x","spanId":"%016[1]x",
+					method = http.MethodPost
+					body = fmt.Sprintf(`{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"%032x","spanId":"%016[1]x",
 						"name":"x","startTimeUnixNano":"1767571200000000000"}]}]}]}`, rand.Uint64())
 					received.Add(1)
 				}

@@ -29,12 +29,15 @@ func newTraffic(random *rand.Rand, hours int) traffic {
 	for hour := range hours {
 		if hour == spellEnd {
 			spellEnd += shortestSpell + random.IntN(3)
-			if bad = !bad && spellEnd < hours; bad {
+			bad = !bad && spellEnd < hours
+			if bad {
 				t.regressions = append(t.regressions, hourStart(hour).Format(time.RFC3339))
 			}
 		}
 		for i := range 8 + random.IntN(10) {
-			id, start, score := fmt.Sprintf("h%d-%d", hour, i), hourStart(hour).Add(time.Duration(random.IntN(3600))*time.Second), 4+random.IntN(2)
+			id := fmt.Sprintf("h%d-%d", hour, i)
+			start := hourStart(hour).Add(time.Duration(random.IntN(3600)) * time.Second)
+			score := 4 + random.IntN(2)
 			if bad {
 				score -= 3
 			}

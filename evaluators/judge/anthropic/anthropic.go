@@ -32,7 +32,8 @@ func Open(m *monitors.Model) (judge.Provider, error) {
 	address := strings.TrimRight(cmp.Or(m.BaseURL, "https://api.anthropic.com"), "/")
 	p := &Provider{model: m, address: strings.TrimSuffix(strings.TrimSuffix(address, "/messages"), "/v1")}
 	var err error
-	if p.key, err = judge.APIKey(m, p.address, []string{"api.anthropic.com"}, "ANTHROPIC_API_KEY"); err != nil {
+	p.key, err = judge.APIKey(m, p.address, []string{"api.anthropic.com"}, "ANTHROPIC_API_KEY")
+	if err != nil {
 		return nil, err
 	}
 	// The SDK's NewClient is not used: it would send ANTHROPIC_API_KEY to any host.
@@ -70,7 +71,8 @@ func (p *Provider) params(r *judge.Request) sdk.MessageNewParams {
 		}
 	}
 	if effort := p.model.ReasoningEffort; effort != "" && !p.dropped.Has("effort") {
-		if params.OutputConfig.Effort = sdk.OutputConfigEffort(effort); !slices.Contains([]string{"medium", "high"}, effort) {
+		params.OutputConfig.Effort = sdk.OutputConfigEffort(effort)
+		if !slices.Contains([]string{"medium", "high"}, effort) {
 			params.OutputConfig.Effort = sdk.OutputConfigEffortLow
 		}
 	}

@@ -55,7 +55,8 @@ func TestErrors(t *testing.T) {
 	w.ExpectFault(judge.Adjusted, 400, refusal("invalid_request_error", "temperature is deprecated for this model."))
 	w.ExpectFault(judge.Adjusted, 400, refusal("invalid_request_error", "'claude' does not support output format."))
 	w.Call(false, answer)
-	if w.ExpectSent(map[string]string{"temperature": "", "output_config": ""}); w.Sent.Header.Get("Authorization") != "Bearer k" {
+	w.ExpectSent(map[string]string{"temperature": "", "output_config": ""})
+	if w.Sent.Header.Get("Authorization") != "Bearer k" {
 		t.Error(w.Sent.Header)
 	}
 }

@@ -10,7 +10,8 @@ import (
 // shapes of an answer that the test server does not give.
 
 func TestAnswers(t *testing.T) {
-	structured, plain := &judge.Request{Schema: judge.Object(), MaxTokens: 50}, &judge.Request{MaxTokens: 50}
+	structured := &judge.Request{Schema: judge.Object(), MaxTokens: 50}
+	plain := &judge.Request{MaxTokens: 50}
 	const usage = `"usage": {"prompt_tokens": 7, "completion_tokens": 50}`
 	for _, c := range []struct {
 		request      *judge.Request

@@ -35,7 +35,8 @@ func Open(m *monitors.Model) (judge.Provider, error) {
 	}
 	for _, version := range []string{"v1", "v1beta", "v1beta1"} {
 		if base, given := strings.CutSuffix(config.HTTPOptions.BaseURL, "/"+version); given {
-			config.HTTPOptions.BaseURL, config.HTTPOptions.APIVersion = base, version
+			config.HTTPOptions.BaseURL = base
+			config.HTTPOptions.APIVersion = version
 		}
 	}
 	for name, value := range m.Headers {
@@ -57,7 +58,8 @@ func Open(m *monitors.Model) (judge.Provider, error) {
 	if err != nil { // its text would hold the key
 		return nil, errors.New("has settings that Google's SDK does not accept")
 	}
-	p.address, p.models = config.HTTPOptions.BaseURL, client.Models
+	p.address = config.HTTPOptions.BaseURL
+	p.models = client.Models
 	return p, nil
 }
 
@@ -83,7 +85,8 @@ func (p *Provider) config(r *judge.Request) *genai.GenerateContentConfig {
 		}
 	}
 	if r.Chances && !p.dropped.Has("logprobs") {
-		config.ResponseLogprobs, config.Logprobs = true, new(int32(19))
+		config.ResponseLogprobs = true
+		config.Logprobs = new(int32(19))
 	}
 	switch effort := p.model.ReasoningEffort; {
 	case effort == "", p.dropped.Has("thinking"):
@@ -97,7 +100,8 @@ func (p *Provider) config(r *judge.Request) *genai.GenerateContentConfig {
 
 // Call sends one request.
 func (p *Provider) Call(ctx context.Context, r *judge.Request) (judge.Reply, error) {
-	config, prompt := p.config(r), r.Prompt
+	config := p.config(r)
+	prompt := r.Prompt
 	if config.SystemInstruction == nil {
 		prompt = r.Text()
 	}

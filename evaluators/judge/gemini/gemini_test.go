@@ -81,7 +81,8 @@ func TestErrors(t *testing.T) {
 
 func TestVertex(t *testing.T) {
 	tokens := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if w.Header().Set("Content-Type", "application/json"); r.URL.Path != "/good" {
+		w.Header().Set("Content-Type", "application/json")
+		if r.URL.Path != "/good" {
 			http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
 			return
 		}
@@ -90,7 +91,8 @@ func TestVertex(t *testing.T) {
 	defer tokens.Close()
 	key, _ := rsa.GenerateKey(rand.Reader, 1024)
 	open := func(tokenPath string) *judgetest.Wire {
-		file, private := filepath.Join(t.TempDir(), "key.json"), pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
+		file := filepath.Join(t.TempDir(), "key.json")
+		private := pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})
 		account := fmt.Sprintf(`{"type":"service_account","project_id":"shop","client_email":"a@shop.example","private_key":%q,"token_uri":%q}`, private, tokens.URL+tokenPath)
 		if err := os.WriteFile(file, []byte(account), 0o600); err != nil {
 			t.Fatal(err)

@@ -20,12 +20,14 @@ import (
 // useVertex signs in with a key or a credentials file. The SDK's own search for
 // credentials is not used: it ends by probing the network for a metadata server.
 func useVertex(config *genai.ClientConfig, m *monitors.Model) error {
-	config.Backend, config.APIKey = genai.BackendVertexAI, m.APIKey
+	config.Backend = genai.BackendVertexAI
+	config.APIKey = m.APIKey
 	location := cmp.Or(m.Location, os.Getenv("GOOGLE_CLOUD_LOCATION"), "global")
 	config.HTTPOptions.BaseURL = cmp.Or(config.HTTPOptions.BaseURL, vertexAddress(location))
 	if m.APIKey != "" {
 		if m.Project != "" {
-			config.Project, config.Location = m.Project, location
+			config.Project = m.Project
+			config.Location = location
 		}
 		return nil
 	}
@@ -44,7 +46,8 @@ func useVertex(config *genai.ClientConfig, m *monitors.Model) error {
 	}
 	payer := gjson.GetBytes(file, "quota_project_id").Str
 	config.Location = location
-	if config.Project = cmp.Or(m.Project, os.Getenv("GOOGLE_CLOUD_PROJECT"), gjson.GetBytes(file, "project_id").Str, payer); config.Project == "" {
+	config.Project = cmp.Or(m.Project, os.Getenv("GOOGLE_CLOUD_PROJECT"), gjson.GetBytes(file, "project_id").Str, payer)
+	if config.Project == "" {
 		return errors.New("needs a project: the id of the Google Cloud project")
 	}
 	if payer != "" {

@@ -82,7 +82,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	call := ReadCall(gjson.ParseBytes(text))
-	call.Header, call.Gone = r.Header, r.Context().Done()
+	call.Header = r.Header
+	call.Gone = r.Context().Done()
 	s.mu.Lock()
 	call.Number = len(s.calls) + 1
 	s.calls = append(s.calls, call)
@@ -129,7 +130,8 @@ func Answer(schema gjson.Result, prompt string) string {
 }
 
 func value(schema gjson.Result, name, verdict string, hash int64) string {
-	kind, choices := cmp.Or(schema.Get("type.0").Str, schema.Get("type").Str), schema.Get("enum").Array()
+	kind := cmp.Or(schema.Get("type.0").Str, schema.Get("type").Str)
+	choices := schema.Get("enum").Array()
 	switch {
 	case verdict != "" && name == "score" && gjson.Valid(verdict):
 		return verdict
@@ -150,9 +152,11 @@ func value(schema gjson.Result, name, verdict string, hash int64) string {
 	case kind == "boolean":
 		return fmt.Sprint(hash%2 == 0)
 	case kind == "integer" || kind == "number":
-		low, high := int64(1), int64(5)
+		low := int64(1)
+		high := int64(5)
 		if schema.Get("maximum").Exists() {
-			low, high = schema.Get("minimum").Int(), schema.Get("maximum").Int()
+			low = schema.Get("minimum").Int()
+			high = schema.Get("maximum").Int()
 		}
 		return fmt.Sprint(low + hash%(high-low+1))
 	}

@@ -32,7 +32,8 @@ func NewWire(t testing.TB, open func(*monitors.Model) (judge.Provider, error), p
 	w := &Wire{t: t}
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		w.Sent, w.Body = r, gjson.ParseBytes(body)
+		w.Sent = r
+		w.Body = gjson.ParseBytes(body)
 		w.next.write(out, w.next.Body)
 	}))
 	t.Cleanup(server.Close)

@@ -34,7 +34,8 @@ func (p *Provider) Submit(ctx context.Context, batch judge.Batch, requests map[s
 			return "", err
 		}
 	}
-	files, batches := sdk.NewFileService(p.options...), sdk.NewBatchService(p.options...)
+	files := sdk.NewFileService(p.options...)
+	batches := sdk.NewBatchService(p.options...)
 	file, err := files.New(ctx, sdk.FileNewParams{
 		File: sdk.File(&lines, batch.Tag+".jsonl", "application/jsonl"), Purpose: sdk.FilePurposeBatch,
 		ExpiresAfter: sdk.FileNewParamsExpiresAfter{Seconds: keepFiles},
@@ -95,7 +96,8 @@ func (p *Provider) readResults(ctx context.Context, fileID string, yield func(ju
 	lines.Buffer(nil, 64<<20)
 	for lines.Scan() {
 		line := gjson.Parse(lines.Text())
-		result, status := judge.Result{ID: line.Get("custom_id").Str}, int(line.Get("response.status_code").Int())
+		result := judge.Result{ID: line.Get("custom_id").Str}
+		status := int(line.Get("response.status_code").Int())
 		switch status {
 		case http.StatusOK:
 			result.Reply, result.Err = p.readCompletion(line.Get("response.body"))

@@ -45,7 +45,8 @@ func Open(m *monitors.Model) (judge.Provider, error) {
 	host := hosts[m.Provider]
 	p := &Provider{model: m, address: apiAddress(m.Provider, cmp.Or(m.BaseURL, host.address))}
 	var err error
-	if p.key, err = judge.APIKey(m, p.address, host.domains, host.variable); err != nil {
+	p.key, err = judge.APIKey(m, p.address, host.domains, host.variable)
+	if err != nil {
 		return nil, err
 	}
 	// The SDK's NewClient is not used: it would send OPENAI_API_KEY to any host.
@@ -81,7 +82,8 @@ func apiAddress(provider, given string) string {
 	switch {
 	case provider == "azure" && !strings.HasSuffix(address.Path, "/v1"):
 		gateway, _, _ := strings.Cut(address.Path, "/openai")
-		address.Path, address.RawQuery = gateway+"/openai/v1", ""
+		address.Path = gateway + "/openai/v1"
+		address.RawQuery = ""
 	case provider == "groq" && address.Path == "":
 		address.Path = "/openai/v1"
 	case address.Path == "":
@@ -128,7 +130,8 @@ func (p *Provider) body(r *judge.Request) *body {
 		b.Messages = []message{{"user", r.Text()}}
 	}
 	if p.dropped.Has("max_completion_tokens") {
-		b.MaxCompletionTokens, b.MaxTokens = 0, r.MaxTokens
+		b.MaxCompletionTokens = 0
+		b.MaxTokens = r.MaxTokens
 	}
 	if !p.dropped.Has("temperature") {
 		b.Temperature = &r.Temperature
@@ -137,7 +140,9 @@ func (p *Provider) body(r *judge.Request) *body {
 		b.ReasoningEffort = p.model.ReasoningEffort
 	}
 	if r.Chances && !p.dropped.Has("logprobs") {
-		if b.Logprobs, b.TopLogprobs = true, 20; p.dropped.Has("top_logprobs") {
+		b.Logprobs = true
+		b.TopLogprobs = 20
+		if p.dropped.Has("top_logprobs") {
 			b.TopLogprobs = 5 // Azure's limit
 		}
 	}
@@ -166,10 +171,12 @@ func (p *Provider) Call(ctx context.Context, r *judge.Request) (judge.Reply, err
 }
 
 func (p *Provider) readCompletion(completion gjson.Result) (judge.Reply, error) {
-	choice, usage := completion.Get("choices.0"), completion.Get("usage")
+	choice := completion.Get("choices.0")
+	usage := completion.Get("usage")
 	if !choice.IsObject() { // some gateways report an error with status 200
 		failure := judge.Refusal{Status: http.StatusOK, Body: completion.Raw, Key: p.key}.Failure()
-		failure.Fault, failure.Message = judge.Unavailable, "the reply is no chat completion: "+failure.Message
+		failure.Fault = judge.Unavailable
+		failure.Message = "the reply is no chat completion: " + failure.Message
 		return judge.Reply{}, failure
 	}
 	content := choice.Get("message.content")

@@ -54,7 +54,8 @@ func TestCall(t *testing.T) {
 
 func TestEachProvidersHabits(t *testing.T) {
 	azure := judgetest.NewWire(t, Open, "/openai/deployments/d/chat/completions?api-version=2024-10-21", "provider = 'azure'\nmodel = 'd'\napi_key = 'k'")
-	if azure.Call(false, answer); azure.Sent.URL.String() != "/openai/v1/chat/completions" || azure.Sent.Header.Get("api-key") != "k" {
+	azure.Call(false, answer)
+	if azure.Sent.URL.String() != "/openai/v1/chat/completions" || azure.Sent.Header.Get("api-key") != "k" {
 		t.Errorf("%v %v", azure.Sent.URL, azure.Sent.Header)
 	}
 	groq := judgetest.NewWire(t, Open, "", "provider = 'groq'\nmodel = 'm'")
@@ -72,7 +73,8 @@ func TestEachProvidersHabits(t *testing.T) {
 func TestTheUsualKeyGoesOnlyToItsOwnHost(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "from-the-environment")
 	w := judgetest.NewWire(t, Open, "", "provider = 'openai'\nmodel = 'm'")
-	if w.Call(false, answer); w.Sent.Header.Get("Authorization") != "" {
+	w.Call(false, answer)
+	if w.Sent.Header.Get("Authorization") != "" {
 		t.Errorf("sent %v", w.Sent.Header)
 	}
 	// Opening makes no call.

@@ -98,7 +98,8 @@ func (l *Limiter) admit(tokens int) (*Ticket, time.Duration) {
 	if l.inFlight >= int(l.window.size) {
 		return nil, 0
 	}
-	now, ahead := time.Now(), slack
+	now := time.Now()
+	ahead := slack
 	if l.lastRefusal.IsZero() && l.ceilings.RequestsPerMinute == 0 {
 		ahead = announcedSlack
 	}
@@ -106,7 +107,8 @@ func (l *Limiter) admit(tokens int) (*Ticket, time.Duration) {
 		return nil, due.Sub(now)
 	}
 	for l.gap > 0 && now.Sub(l.gapSince) > 2*time.Minute { // a limit that is not met again may be gone
-		l.gap, l.gapSince = l.gap*3/4, l.gapSince.Add(2*time.Minute)
+		l.gap = l.gap * 3 / 4
+		l.gapSince = l.gapSince.Add(2 * time.Minute)
 	}
 	l.inFlight++
 	l.next = latest(l.next, now).Add(max(l.gap, timeFor(1, l.ceilings.RequestsPerMinute, l.announced.RequestsPerMinute)))
@@ -116,18 +118,21 @@ func (l *Limiter) admit(tokens int) (*Ticket, time.Duration) {
 
 // Done frees the ticket's place and learns from the outcome: a reply, or a failure.
 func (t *Ticket) Done(reply judge.Reply, failure *judge.Failure) {
-	l, now := t.limiter, time.Now()
+	l := t.limiter
+	now := time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.inFlight--
-	limits, used := reply.Limits, cmp.Or(int(reply.Usage.Prompt+reply.Usage.Completion), t.tokens)
+	limits := reply.Limits
+	used := cmp.Or(int(reply.Usage.Prompt+reply.Usage.Completion), t.tokens)
 	switch {
 	case failure == nil:
 		l.window.answered(t.level, now.Sub(t.sent))
 		l.sinceRefusal++
 		l.gap = time.Duration(float64(l.gap) * max(0.5, 1-0.0003*(1+float64(l.sinceRefusal)/100)))
 	case failure.Fault == judge.RateLimited:
-		limits, used = failure.Limits, 0
+		limits = failure.Limits
+		used = 0
 		l.refused(t, failure.RetryAfter, now)
 	case failure.Fault == judge.TooLong: // it took none of the allowance, so later calls need not wait for it
 		used = 0
@@ -157,12 +162,14 @@ func (l *Limiter) refused(t *Ticket, retryAfter time.Duration, now time.Time) {
 	wait := cmp.Or(retryAfter, slack)
 	if level == 1 && l.sinceRefusal > 0 {
 		// Between two refusals the provider admitted just what its limit allows.
-		l.gap, l.gapSince = max(l.gap+l.gap/20, min(now.Sub(l.lastRefusal)/time.Duration(l.sinceRefusal), max(wait, 2*l.gap))), now
+		l.gap = max(l.gap+l.gap/20, min(now.Sub(l.lastRefusal)/time.Duration(l.sinceRefusal), max(wait, 2*l.gap)))
+		l.gapSince = now
 		if l.lastRefusal.IsZero() {
 			l.gap = 0
 		}
 	}
-	l.lastRefusal, l.sinceRefusal = now, 0
+	l.lastRefusal = now
+	l.sinceRefusal = 0
 	l.pausedUntil = latest(l.pausedUntil, now.Add(wait))
 	l.next = latest(l.next, l.pausedUntil.Add(slack))
 }

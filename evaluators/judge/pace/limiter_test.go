@@ -39,7 +39,8 @@ func (s *server) admit() (latency, wait time.Duration) {
 	defer s.mu.Unlock()
 	now := time.Now()
 	minute := int(now.Sub(s.start) / time.Minute)
-	s.bucket, s.refilled = min(max(s.perSecond, 1), s.bucket+now.Sub(s.refilled).Seconds()*s.perSecond), now
+	s.bucket = min(max(s.perSecond, 1), s.bucket+now.Sub(s.refilled).Seconds()*s.perSecond)
+	s.refilled = now
 	switch {
 	case s.atOnce > 0 && s.inFlight >= s.atOnce:
 		wait = s.latency
@@ -52,7 +53,8 @@ func (s *server) admit() (latency, wait time.Duration) {
 		s.spent[minute]++
 		return time.Duration(float64(s.latency) * math.Exp(s.jitter*s.random.NormFloat64())), 0
 	}
-	if s.refused++; s.wholeSeconds {
+	s.refused++
+	if s.wholeSeconds {
 		wait = wait.Truncate(time.Second) + time.Second
 	}
 	return time.Millisecond, wait
@@ -75,7 +77,10 @@ func (s *server) call() (judge.Reply, *judge.Failure) {
 
 // drive sends calls as the engine does, and returns how many were answered a second.
 func (s *server) drive(ceilings Ceilings, calls int) float64 {
-	s.random, s.start, s.spent, s.working = rand.New(rand.NewPCG(1, 2)), time.Now(), map[int]float64{}, make(chan struct{}, cmp.Or(s.slots, 1<<20))
+	s.random = rand.New(rand.NewPCG(1, 2))
+	s.start = time.Now()
+	s.spent = map[int]float64{}
+	s.working = make(chan struct{}, cmp.Or(s.slots, 1<<20))
 	limiter := New(ceilings)
 	var all sync.WaitGroup
 	for range calls {
@@ -83,7 +88,8 @@ func (s *server) drive(ceilings Ceilings, calls int) float64 {
 		all.Go(func() {
 			for {
 				reply, failure := s.call()
-				if ticket.Done(reply, failure); failure == nil {
+				ticket.Done(reply, failure)
+				if failure == nil {
 					return
 				}
 				time.Sleep(failure.RetryAfter)
@@ -122,7 +128,8 @@ func TestFindsLimits(t *testing.T) {
 		refused := float64(c.server.refused) / float64(c.calls+c.server.refused)
 		least, most := 0.95, 0.03
 		if strings.HasPrefix(name, "hidden") { // a rate that is not announced can be found only by meeting it
-			least, most = 0.85, 0.09
+			least = 0.85
+			most = 0.09
 		}
 		if share < least || refused >= most {
 			t.Errorf("%s: %.1f%% of the limit, %.1f%% refused", name, 100*share, 100*refused)
@@ -153,7 +160,8 @@ func TestDoesNotSwampASmallServer(t *testing.T) {
 func TestKeepsCeilings(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{latency: 100 * time.Millisecond}
-		if s.drive(Ceilings{Concurrency: 3}, 200); s.peak != 3 {
+		s.drive(Ceilings{Concurrency: 3}, 200)
+		if s.peak != 3 {
 			t.Errorf("%d at once, want 3", s.peak)
 		}
 		if rate := s.drive(Ceilings{RequestsPerMinute: 120}, 200); math.Abs(rate-2) > 0.02 {

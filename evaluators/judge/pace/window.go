@@ -28,7 +28,8 @@ func newWindow(first, most int) window {
 
 func (w *window) answered(level int, latency time.Duration) {
 	w.replies++
-	if w.atFirst++; level > int(w.first) {
+	w.atFirst++
+	if level > int(w.first) {
 		w.atFirst = 0
 	}
 	w.latency += (latency.Seconds() - w.latency) / float64(min(w.replies, max(8, int(w.size)/4)))
@@ -43,7 +44,8 @@ func (w *window) answered(level int, latency time.Duration) {
 	case queueing && w.size > w.first:
 		w.size = max(w.size-0.5, w.first)
 	case queueing && w.atFirst > 24: // so few calls make no queue: the work itself has become slower
-		w.quiet, w.alone = w.latency, w.latency
+		w.quiet = w.latency
+		w.alone = w.latency
 	case queueing, 2*float64(level) < w.size: // a window that is not filled has proved nothing
 	case w.settled == 0 && w.size >= largeServer:
 		w.size = min(w.size+3, w.most)
@@ -55,20 +57,24 @@ func (w *window) answered(level int, latency time.Duration) {
 }
 
 func (w *window) tryMore() {
-	if w.clean++; w.clean < w.patience*max(50, 4*int(w.size)) {
+	w.clean++
+	if w.clean < w.patience*max(50, 4*int(w.size)) {
 		return
 	}
 	if int(w.size) > w.settled { // the last try held
-		w.patience, w.step = 1, min(2*w.step, int(w.size))
+		w.patience = 1
+		w.step = min(2*w.step, int(w.size))
 	}
-	w.clean, w.settled = 0, int(w.size)
+	w.clean = 0
+	w.settled = int(w.size)
 	w.size = min(w.size+float64(w.step), w.most)
 }
 
 func (w *window) refused(level int, probe bool) {
 	size := level - 1
 	if !probe { // this level worked before, so the limit is a rate, or has fallen
-		size, w.patience = min(size, (level*85+99)/100), 1
+		size = min(size, (level*85+99)/100)
+		w.patience = 1
 	} else if w.settled > 0 && w.clean > 0 {
 		w.patience = min(2*w.patience, 8)
 	}
@@ -79,5 +85,7 @@ func (w *window) timedOut(level int) { w.settle(level / 2) }
 
 func (w *window) settle(size int) {
 	w.size = max(min(w.size, float64(size)), 1)
-	w.settled, w.clean, w.step = int(w.size), 0, 1
+	w.settled = int(w.size)
+	w.clean = 0
+	w.step = 1
 }

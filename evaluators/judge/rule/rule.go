@@ -68,10 +68,13 @@ var givingUp = []string{
 
 func rate(request, answer string) (quality float64, reason string) {
 	lower := strings.ReplaceAll(strings.ToLower(answer), "’", "'")
-	quality, asked, said := 1, stems(request), stems(answer)
+	quality = 1
+	asked := stems(request)
+	said := stems(answer)
 	var faults []string
 	fault := func(cost float64, format string, args ...any) {
-		quality, faults = quality-cost, append(faults, fmt.Sprintf(format, args...))
+		quality -= cost
+		faults = append(faults, fmt.Sprintf(format, args...))
 	}
 	if i := slices.IndexFunc(givingUp, func(phrase string) bool { return strings.Contains(lower, phrase) }); i >= 0 {
 		fault(0.6, "gives up (%q)", givingUp[i])

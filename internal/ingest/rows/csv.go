@@ -44,7 +44,9 @@ func findLayout(head []byte, expected []string) layout {
 	best := layout{separator: ',', above: headerWithin}
 	for _, separator := range ",;\t|" {
 		reader := csv.NewReader(bytes.NewReader(head))
-		reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator, -1, true
+		reader.Comma = separator
+		reader.FieldsPerRecord = -1
+		reader.LazyQuotes = true
 		cells, _ := reader.Read()
 		for above := 0; above < headerWithin && cells != nil; above++ {
 			next, _ := reader.Read()
@@ -55,7 +57,8 @@ func findLayout(head []byte, expected []string) layout {
 				}
 				found.spaceAfter = found.spaceAfter && (i == 0 || strings.HasPrefix(cell, " "))
 			}
-			if cells = next; found.width > 0 && found.beats(best) {
+			cells = next
+			if found.width > 0 && found.beats(best) {
 				best = found
 			}
 		}
@@ -80,12 +83,16 @@ func eachCSV(text *bufio.Reader, options Options, emit func(*Row) error) error {
 	}
 	source := &bounded{Reader: text}
 	if end := bytes.IndexAny(head, "\r\n"); end >= 0 && head[end] == '\r' && !bytes.HasPrefix(bytes.TrimLeft(head[end:], "\r"), []byte("\n")) { // as Excel for Mac ends its lines
-		head, source.Reader = bytes.ReplaceAll(head, []byte("\r"), []byte("\n")), returnsAsNewlines{text}
+		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+		source.Reader = returnsAsNewlines{text}
 	}
 	found := findLayout(head, options.Columns)
 	separators := &separatorCounter{Reader: source, separator: []byte(string(found.separator))}
 	reader := csv.NewReader(separators)
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace, reader.ReuseRecord = found.separator, -1, found.spaceAfter, true
+	reader.Comma = found.separator
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = found.spaceAfter
+	reader.ReuseRecord = true
 	shared := &format{unit: "line", dates: options.Dates, cells: true, separator: found.separator}
 	var header []string
 	empty := true
@@ -100,14 +107,16 @@ func eachCSV(text *bufio.Reader, options Options, emit func(*Row) error) error {
 		} else if err != nil {
 			return explainCSV(err)
 		}
-		source.sinceRow, separators.sinceRow = 0, 0
+		source.sinceRow = 0
+		separators.sinceRow = 0
 		line, _ := reader.FieldPos(0)
 		switch {
 		case record < found.above || width(cells) == 0:
 		case slices.ContainsFunc(cells, func(cell string) bool { return !utf8.ValidString(cell) }):
 			return fmt.Errorf("line %d: %w", line, errNotUTF8)
 		case header == nil:
-			if header, err = readHeader(cells); err != nil {
+			header, err = readHeader(cells)
+			if err != nil {
 				return fmt.Errorf("line %d: %w", line, err)
 			}
 		case width(cells) > len(header):
@@ -130,7 +139,8 @@ func eachCSV(text *bufio.Reader, options Options, emit func(*Row) error) error {
 }
 
 func readHeader(cells []string) ([]string, error) {
-	header, taken := make([]string, len(cells)), map[string]bool{}
+	header := make([]string, len(cells))
+	taken := map[string]bool{}
 	for i, cell := range cells {
 		header[i] = strings.TrimSpace(cell)
 		name := Normalize(cell)

@@ -93,7 +93,8 @@ func (r *jsonReader) row() error {
 	if err != nil {
 		return r.explain(err)
 	}
-	r.outer.Line, r.lines.sinceRow = r.lineAt(r.InputOffset())-bytes.Count(text, newline), 0
+	r.outer.Line = r.lineAt(r.InputOffset()) - bytes.Count(text, newline)
+	r.lines.sinceRow = 0
 	if text[0] != '{' {
 		return fmt.Errorf("%s: expected a JSON object, found %s", r.outer.Place(), ValueOf(rawjson.Value(text)).Quoted())
 	}
@@ -147,6 +148,7 @@ type lineCounter struct {
 
 func (c *lineCounter) Read(p []byte) (int, error) {
 	n, err := c.bounded.Read(p)
-	c.read, c.line = c.read+int64(n), c.line+bytes.Count(p[:n], newline)
+	c.read += int64(n)
+	c.line += bytes.Count(p[:n], newline)
 	return n, err
 }

@@ -19,7 +19,8 @@ func (s *Stream) eachParquet(ctx context.Context, options Options, emit func(*Ro
 		return err
 	}
 	defer os.RemoveAll(dir)
-	source, converted := filepath.Join(dir, "rows.parquet"), filepath.Join(dir, "rows.jsonl")
+	source := filepath.Join(dir, "rows.parquet")
+	converted := filepath.Join(dir, "rows.jsonl")
 	if err := s.placeAt(source); err != nil {
 		return err
 	}

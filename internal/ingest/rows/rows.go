@@ -104,7 +104,8 @@ func Open(source io.Reader) (*Stream, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.Reader, s.close = bufio.NewReaderSize(unzipped, headSize), unzipped.Close
+		s.Reader = bufio.NewReaderSize(unzipped, headSize)
+		s.close = unzipped.Close
 	default:
 		s.file, _ = source.(*os.File)
 	}

@@ -71,8 +71,12 @@ func (v Value) respell(text string) (string, error) {
 	if parts == nil {
 		return text, nil
 	}
-	first, mark, second, year := parts[1], parts[2], parts[3], parts[4]
-	day, month := number(first), number(second)
+	first := parts[1]
+	mark := parts[2]
+	second := parts[3]
+	year := parts[4]
+	day := number(first)
+	month := number(second)
 	order := ""
 	if v.format != nil {
 		order = v.format.dates
@@ -86,7 +90,8 @@ func (v Value) respell(text string) (string, error) {
 	case len(first) == 4 && day > 0, order == YearFirst:
 		year, day, month = first, number(year), monthOf(second)
 	case day == 0:
-		day, month = number(second), monthOf(first)
+		day = number(second)
+		month = monthOf(first)
 	case month == 0:
 		month = monthOf(second)
 	case order == MonthFirst, order == "" && month > 12:

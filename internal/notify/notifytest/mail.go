@@ -41,7 +41,9 @@ func StartMail(t testing.TB, certificate *tls.Config, implicit bool) *MailServer
 	}
 	s := &MailServer{Port: listener.Addr().(*net.TCPAddr).Port}
 	server := smtp.NewServer(smtp.BackendFunc(func(conn *smtp.Conn) (smtp.Session, error) { return &session{server: s, conn: conn}, nil }))
-	server.AllowInsecureAuth, server.MaxLineLength, server.TLSConfig = true, 1000, certificate
+	server.AllowInsecureAuth = true
+	server.MaxLineLength = 1000
+	server.TLSConfig = certificate
 	if implicit {
 		listener = tls.NewListener(listener, certificate)
 	}
@@ -76,7 +78,8 @@ func (*session) Logout() error            { return nil }
 
 func (s *session) Auth(string) (sasl.Server, error) {
 	return sasl.NewPlainServer(func(_, username, password string) error {
-		if s.signedIn = username == "assay" && password == MailPassword; !s.signedIn {
+		s.signedIn = username == "assay" && password == MailPassword
+		if !s.signedIn {
 			return &smtp.SMTPError{Code: 535, Message: "the password " + password + " is wrong"}
 		}
 		return nil

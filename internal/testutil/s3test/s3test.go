@@ -35,13 +35,15 @@ func Start(t testing.TB) (put func(key, content string)) {
 	for _, flag := range []string{"s3.port", "s3.port.grpc", "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc"} {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		check(t, err)
-		listeners, arguments = append(listeners, listener), append(arguments, fmt.Sprintf("-%s=%d", flag, listener.Addr().(*net.TCPAddr).Port))
+		listeners = append(listeners, listener)
+		arguments = append(arguments, fmt.Sprintf("-%s=%d", flag, listener.Addr().(*net.TCPAddr).Port))
 	}
 	for _, listener := range listeners {
 		listener.Close()
 	}
 	server := exec.Command(weed, arguments...)
-	server.Dir, server.Env = dir, []string{"HOME=" + dir, "TMPDIR=" + dir}
+	server.Dir = dir
+	server.Env = []string{"HOME=" + dir, "TMPDIR=" + dir}
 	check(t, server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Kill()

@@ -71,7 +71,8 @@ func (s *Server) start() error {
 	if err != nil {
 		return fmt.Errorf("the Snowflake test server: %w\n%s", s.process.Wait(), &complaints)
 	}
-	s.Address, s.input = "127.0.0.1:"+strings.TrimSpace(port), input
+	s.Address = "127.0.0.1:" + strings.TrimSpace(port)
+	s.input = input
 	return nil
 }
 

@@ -57,7 +57,8 @@ func (o *Object) Add(key string, value Value) {
 	if o.Members == nil {
 		o.Members = make([]Member, 0, 16)
 	}
-	if o.Members = append(o.Members, Member{key, value}); o.index != nil {
+	o.Members = append(o.Members, Member{key, value})
+	if o.index != nil {
 		o.index[key] = len(o.Members)
 	} else if len(o.Members) == indexFrom {
 		o.index = make(map[string]int, 2*indexFrom)

@@ -89,7 +89,8 @@ func (v Value) child(key string) Value {
 	} else if v.IsArray() && key != "" && key[0] >= '0' && key[0] <= '9' {
 		index, err := strconv.Atoi(key)
 		for element := range v.Elements() {
-			if index--; index == -1 && err == nil {
+			index--
+			if index == -1 && err == nil {
 				return element
 			}
 		}
@@ -105,7 +106,8 @@ func (v Value) Members() iter.Seq2[string, Value] {
 		}
 		for key, rest := v[1:].next(); key != ""; key, rest = rest.next() {
 			var member Value
-			if member, rest = rest.next(); !yield(key.Text(), member.orNone()) {
+			member, rest = rest.next()
+			if !yield(key.Text(), member.orNone()) {
 				return
 			}
 		}
@@ -172,7 +174,8 @@ func (v Value) nestEnd(start int) (end, deepest int) {
 			depth++
 			deepest = max(deepest, depth)
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1, deepest
 			}
 		}
@@ -202,7 +205,8 @@ func (v Value) WiderThan(entries int) bool {
 		case '}', ']':
 			commas = commas[:last]
 		case ',':
-			if commas[last]++; commas[last] >= entries {
+			commas[last]++
+			if commas[last] >= entries {
 				return true
 			}
 		}

@@ -31,7 +31,10 @@ func ofText(text string) value       { return value{text: text, known: true} }
 func (v value) json() rawjson.Value  { return rawjson.Value(v.text) }
 
 // Reset forgets every value, so that the frame can be used again.
-func (f *Frame) Reset() { f.bound, f.named = f.bound[:0], f.named[:0] }
+func (f *Frame) Reset() {
+	f.bound = f.bound[:0]
+	f.named = f.named[:0]
+}
 
 // SetJSON gives a variable its value.
 func (f *Frame) SetJSON(variable JSON, raw rawjson.Value) { f.set(variable.Node, ofJSON(raw)) }
