@@ -65,7 +65,7 @@ func (x *run) newTest() alert.Test {
 }
 
 func (x *run) saveDecision(ctx context.Context, decision *alert.Decision, read []store.Alert) error {
-	if err := x.illustrate(ctx, decision); err != nil {
+	if err := x.addDetails(ctx, decision); err != nil {
 		return err
 	}
 	return x.lease.FinishTests(ctx, len(decision.Changes) > 0, func(tx *store.Store) error {

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// illustrated is how many of the alerts that a condition opens at once get examples and a cause.
-	illustrated      = 3
+	// detailedAlerts is how many of the alerts that a condition opens at once get examples and a cause.
+	detailedAlerts   = 3
 	examplesPerAlert = 3
 	// explainPatience is how long all of a run's causes may delay its alerts.
 	explainPatience = 20 * time.Second
@@ -38,8 +38,8 @@ func (r *Runner) Explain(ctx context.Context, a store.Alert) (*explain.Explanati
 	return explain.Causes(ctx, r.Store, query.Source(), m, a)
 }
 
-// illustrate adds examples, the top cause and word of the judge to the first alerts that open.
-func (x *run) illustrate(ctx context.Context, d *alert.Decision) (err error) {
+// addDetails adds examples, the top cause and word of the judge to the first alerts that open.
+func (x *run) addDetails(ctx context.Context, d *alert.Decision) (err error) {
 	// An alert goes out with or without its cause. Another connection looks for
 	// it, since a query that is cut short may take its connection with it.
 	patient, cancel := context.WithTimeout(ctx, explainPatience)
@@ -50,7 +50,7 @@ func (x *run) illustrate(ctx context.Context, d *alert.Decision) (err error) {
 	notes := map[string]string{}
 	for i := range d.Changes {
 		change := &d.Changes[i]
-		if done[change.Alert.Alert] == illustrated || change.Event != alert.Opened {
+		if done[change.Alert.Alert] == detailedAlerts || change.Event != alert.Opened {
 			continue
 		}
 		done[change.Alert.Alert]++

@@ -13,13 +13,13 @@ func Origin(p *config.Project, m *monitors.Monitor) notify.Origin {
 	return notify.Origin{Settings: p.Settings, Monitor: m, Dir: p.Dir, Project: place(p), Mask: p.Mask}
 }
 
-// Courier sends the project's messages.
-func (r *Runner) Courier() notify.Courier {
+// Sender sends the project's messages.
+func (r *Runner) Sender() notify.Sender {
 	agents := map[string]string{}
 	for _, m := range r.Project.Monitors {
 		agents[m.Name] = m.Agent
 	}
-	return notify.Courier{Store: r.Store, Settings: r.Project.Settings, Project: place(r.Project), Agents: agents}
+	return notify.Sender{Store: r.Store, Settings: r.Project.Settings, Project: place(r.Project), Agents: agents}
 }
 
 // Deliver tries to send every message in the outbox. Its error says which stay there, and why.
@@ -27,6 +27,6 @@ func (r *Runner) Deliver(ctx context.Context) error {
 	if len(r.Project.Settings.Channels) == 0 {
 		return nil
 	}
-	_, err := r.Courier().Deliver(ctx)
+	_, err := r.Sender().Deliver(ctx)
 	return err
 }

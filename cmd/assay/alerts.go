@@ -57,7 +57,7 @@ func alertsCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) withProjectRunner(ctx context.Context, with runnerLender, use func(*runner.Runner) error) error {
+func (a *app) withProjectRunner(ctx context.Context, with runnerOpener, use func(*runner.Runner) error) error {
 	p, err := a.project()
 	if err != nil {
 		return err

@@ -84,8 +84,8 @@ func (a *app) withUnchangedStore(ctx context.Context, p *config.Project, use fun
 	return errors.Join(err, warehouse.Close())
 }
 
-// runnerLender is withRunner or withReader.
-type runnerLender func(context.Context, *config.Project, func(*runner.Runner) error) error
+// runnerOpener is withRunner or withReader.
+type runnerOpener func(context.Context, *config.Project, func(*runner.Runner) error) error
 
 // withRunner lends a runner on the project's store to use.
 func (a *app) withRunner(ctx context.Context, p *config.Project, use func(*runner.Runner) error) error {

@@ -27,8 +27,8 @@ const (
 	refusalPatience = 7 * 24 * time.Hour
 )
 
-// Courier empties the outbox. Any number may work at once, in any processes.
-type Courier struct {
+// Sender empties the outbox. Any number may work at once, in any processes.
+type Sender struct {
 	Store    *store.Store // not pinned
 	Settings *monitors.Settings
 	// Project is the one whose channels Settings has, and Agents has the agent of each of its monitors.
@@ -42,7 +42,7 @@ type Courier struct {
 // Deliver sends what is waiting: channels side by side, and each one's messages
 // in order. It returns how soon more can be sent, or 0 if nothing is left. Its
 // error says what stays in the outbox and why, and holds no secret.
-func (c Courier) Deliver(ctx context.Context) (again time.Duration, err error) {
+func (c Sender) Deliver(ctx context.Context) (again time.Duration, err error) {
 	waiting, err := c.Store.Undelivered(ctx)
 	if err != nil {
 		return firstRetry, errors.New(c.Settings.Scrub(err.Error()))
@@ -51,7 +51,7 @@ func (c Courier) Deliver(ctx context.Context) (again time.Duration, err error) {
 	var working sync.WaitGroup
 	for _, m := range waiting {
 		if rounds[m.Channel] == nil && c.owns(m) {
-			r := &round{Courier: c, name: m.Channel, stuck: map[[2]string]bool{}}
+			r := &round{Sender: c, name: m.Channel, stuck: map[[2]string]bool{}}
 			rounds[m.Channel] = r
 			working.Go(func() { r.run(ctx, waiting) })
 		}
@@ -70,7 +70,7 @@ func (c Courier) Deliver(ctx context.Context) (again time.Duration, err error) {
 }
 
 // owns tells whether a message is this project's to send. Another project on the schema may have a channel of the same name.
-func (c Courier) owns(row store.Message) bool {
+func (c Sender) owns(row store.Message) bool {
 	if row.Project == "" || string(row.Project) == c.Project {
 		return true
 	}
@@ -80,9 +80,9 @@ func (c Courier) owns(row store.Message) bool {
 	return known && json.Unmarshal([]byte(row.Payload), &m) == nil && m.Agent == agent
 }
 
-// round is one courier's visit to one channel.
+// round is one sender's pass over one channel's messages.
 type round struct {
-	Courier
+	Sender
 	name string
 	// stuck has the monitors' topics whose first message was refused; others may pass it.
 	stuck map[[2]string]bool
@@ -90,7 +90,7 @@ type round struct {
 	err   error
 }
 
-// run looks again after sending, for messages that other couriers left to this one meanwhile.
+// run looks again after sending, for messages that other senders left to this one meanwhile.
 func (r *round) run(ctx context.Context, waiting []store.Message) {
 	r.err = r.Settings.Unset("channels." + r.name)
 	if r.err != nil {

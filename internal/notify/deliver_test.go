@@ -20,7 +20,7 @@ import (
 // office is a monitor that notifies a webhook and PagerDuty.
 type office struct {
 	*testing.T
-	Courier
+	Sender
 	origin      Origin
 	hook, pager *notifytest.Service
 }
@@ -29,7 +29,7 @@ func newOffice(t *testing.T, backend testutil.Backend) office {
 	hook := notifytest.Start(t, "webhook")
 	pager := notifytest.Start(t, "pagerduty")
 	o := origin(t, hook.TOML("hook")+pager.TOML("pager")+"[audiences]\noncall = ['hook', 'pager']", "notify = ['oncall', 'hook']\nnotify_failures = true")
-	return office{t, Courier{Store: backend.Store(t), Settings: o.Settings}, o, hook, pager}
+	return office{t, Sender{Store: backend.Store(t), Settings: o.Settings}, o, hook, pager}
 }
 
 func (o office) queue(changes ...alert.Change) {
@@ -152,18 +152,18 @@ func TestManyCouriersSendEachMessageOnceAndInOrder(t *testing.T) {
 		o := newOffice(t, backend)
 		o.origin.Monitor.Notify = []string{"hook"}
 		var want []string
-		var couriers sync.WaitGroup
+		var senders sync.WaitGroup
 		for i := range 4 {
 			id := fmt.Sprint("a", i)
 			for _, change := range []alert.Change{opened("low", id), resolved("low", id)} {
 				o.queue(change)
 				want = append(want, fmt.Sprintf(`["alert.%s",%q]`, change.Event, id))
 				for range 3 {
-					couriers.Go(func() { o.deliver() })
+					senders.Go(func() { o.deliver() })
 				}
 			}
 		}
-		couriers.Wait()
+		senders.Wait()
 		o.expect(o.hook, "[type,data.alerts.0.alert_id]", want...)
 	})
 }

@@ -14,9 +14,9 @@ func (s *Service) Deliver() {
 	s.background(func() {
 		again := time.Minute // if the warehouse cannot even be opened
 		err := s.With(s.ctx, func(r *runner.Runner) (err error) {
-			courier := r.Courier()
-			courier.BackOff = true
-			again, err = courier.Deliver(s.ctx)
+			sender := r.Sender()
+			sender.BackOff = true
+			again, err = sender.Deliver(s.ctx)
 			if r.Store.Traits().Metered {
 				again = 0
 			}

@@ -42,10 +42,10 @@ type Options struct {
 // files, lends the warehouse, and sends the outbox. It knows from memory when
 // the next tick is, so between ticks it asks nothing of the warehouse.
 type Service struct {
-	options Options
-	files   *files
-	lender  *lender
-	outage  outage
+	options     Options
+	files       *files
+	sharedStore *sharedStore
+	outage      outage
 	// Runs that a person asked for have workers of their own, and so never wait behind a backlog.
 	scheduledWorkers, askedWorkers chan struct{}
 
@@ -67,7 +67,7 @@ type Service struct {
 func New(options Options) *Service {
 	workers := cmp.Or(options.Workers, DefaultWorkers)
 	s := &Service{
-		options: options, files: newFiles(options.Project), lender: newLender(options.Open), states: map[string]*state{},
+		options: options, files: newFiles(options.Project), sharedStore: newSharedStore(options.Open), states: map[string]*state{},
 		scheduledWorkers: make(chan struct{}, workers), askedWorkers: make(chan struct{}, workers),
 		outage: outage{grace: outageGrace, told: map[string]func(time.Time) *notify.Message{}},
 	}
@@ -88,7 +88,7 @@ func (s *Service) Reload() { s.files.reload(s.logf) }
 // With lends the warehouse for the length of use. Any number may borrow at once.
 func (s *Service) With(ctx context.Context, use func(*runner.Runner) error) error {
 	p := s.Project()
-	return s.lender.lend(ctx, p, func(lent *store.Store) error {
+	return s.sharedStore.lend(ctx, p, func(lent *store.Store) error {
 		return use(&runner.Runner{Project: p, Store: lent, Scoring: s.options.Scoring})
 	})
 }
@@ -120,7 +120,7 @@ func (s *Service) Close() {
 	s.stop()
 	s.mu.Unlock()
 	s.tasks.Wait()
-	s.lender.close()
+	s.sharedStore.close()
 }
 
 // background does work unless the service is stopping, in which case it returns false.

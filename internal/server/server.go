@@ -26,11 +26,11 @@ type Options struct {
 
 type server struct {
 	Options
-	guard   *guard
-	site    *site
-	mux     *http.ServeMux
-	checkup atomic.Pointer[checkup]
-	vitals  *vitals
+	guard      *guard
+	site       *site
+	mux        *http.ServeMux
+	checkup    atomic.Pointer[checkup]
+	ownMetrics *ownMetrics
 }
 
 // route is one method and path. The test of openapi.json holds it to the routes under /api/.
@@ -65,7 +65,7 @@ var pageRoutes = []route{
 
 // New returns the handler of everything that `assay serve` answers.
 func New(options Options) http.Handler {
-	s := &server{Options: options, mux: http.NewServeMux(), site: newSite(), vitals: newVitals(options.Service)}
+	s := &server{Options: options, mux: http.NewServeMux(), site: newSite(), ownMetrics: newOwnMetrics(options.Service)}
 	s.guard = newGuard(options.Token, options.Service.Project().Settings.Server.URL)
 	for _, routes := range [][]route{pageRoutes, apiRoutes} {
 		for _, route := range routes {

@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/internal/trace"
 )
 
-// heirsAtOnce is how many calls one statement fills in.
-const heirsAtOnce = 500
+// callsAtOnce is how many calls one statement fills in.
+const callsAtOnce = 500
 
 // callRow is a stored span, as far as the nesting of model calls needs it.
 type callRow struct {
@@ -44,7 +44,7 @@ func (s *Store) mergeNestedCalls(ctx context.Context, batch *spanBatch) error {
 	}
 	for _, round := range found.rounds {
 		slices.SortFunc(round, func(a, b inheritance) int { return byStart(a.inner, b.inner) })
-		for pairs := range slices.Chunk(round, heirsAtOnce) {
+		for pairs := range slices.Chunk(round, callsAtOnce) {
 			var outer, inner []spanRow
 			for _, pair := range pairs {
 				outer = append(outer, pair.outer)

@@ -37,11 +37,11 @@ func (x *exchange) enqueue() error {
 	if err := x.Allowance.take(x.Monitor); err != nil {
 		return err
 	}
-	if err := x.purse.reserve(worst); err != nil {
+	if err := x.dailyBudget.reserve(worst); err != nil {
 		return err
 	}
-	x.purse.settle(worst, worst) // until the batch is collected
-	x.hold(x.dossier.key)
+	x.dailyBudget.settle(worst, worst) // until the batch is collected
+	x.hold(x.caseLog.key)
 	q := &x.model.batch
 	q.mu.Lock()
 	if q.requests == nil {
@@ -51,7 +51,7 @@ func (x *exchange) enqueue() error {
 	q.requests[x.key] = &request
 	q.rows = append(q.rows, x.row())
 	q.bytes += len(request.Instructions) + len(request.Prompt)
-	if x.purse.limited() {
+	if x.dailyBudget.limited() {
 		q.reserved += worst
 	}
 	full := len(q.rows) >= batchCalls || q.bytes >= batchBytes
@@ -150,13 +150,13 @@ func (s *session) waiting(tag string) (waiting bool) {
 	return waiting
 }
 
-// collect looks into the batches that hold unanswered calls of the dossiers,
+// collect looks into the batches that hold unanswered calls of the caseLogs,
 // once a session, and tells whether the log has gained from it.
-func (s *session) collect(dossiers map[string]*dossier) (collected bool, err error) {
+func (s *session) collect(caseLogs map[string]*caseLog) (collected bool, err error) {
 	tags := map[string]bool{}
 	since := time.Now()
 	s.mu.Lock()
-	for _, d := range dossiers {
+	for _, d := range caseLogs {
 		for _, row := range d.logged {
 			answered := func(other store.Verdict) bool {
 				return other.Key == row.Key && other.Status != store.VerdictSubmitted && (other.BatchTag != "" || other.Status == store.StatusOK)

@@ -17,8 +17,8 @@ type Allowance struct {
 	limit int
 	// whole, unless nil, is the allowance that this is a part of.
 	whole *Allowance
-	// foreseen holds the keys of the calls that a dry run has counted.
-	foreseen sync.Map
+	// predicted holds the keys of the calls that a dry run has counted.
+	predicted sync.Map
 
 	mu        sync.Mutex
 	used      int
@@ -55,10 +55,10 @@ func (a *Allowance) take(m *monitors.Monitor) error {
 	return nil
 }
 
-// purse keeps a job within usd_per_day. It takes a share of the day's money
+// dailyBudget keeps a job within usd_per_day. It takes a share of the day's money
 // from the warehouse before spending it, and gives back what is left. So other
 // runners see the money as spent, and after a crash it stays so.
-type purse struct {
+type dailyBudget struct {
 	session          *session
 	project, monitor float64 // the limits; infinite if not set
 
@@ -70,20 +70,20 @@ type purse struct {
 	drained bool // the last share was the rest of the day's money
 }
 
-func newPurse(s *session) *purse {
+func newDailyBudget(s *session) *dailyBudget {
 	none := new(math.Inf(1))
-	p := &purse{session: s, project: *cmp.Or(s.Settings.Budget.USDPerDay, none), monitor: *cmp.Or(s.Monitor.Budget.USDPerDay, none)}
+	p := &dailyBudget{session: s, project: *cmp.Or(s.Settings.Budget.USDPerDay, none), monitor: *cmp.Or(s.Monitor.Budget.USDPerDay, none)}
 	p.settled = sync.NewCond(&p.mu)
 	return p
 }
 
-func (p *purse) limited() bool { return !math.IsInf(min(p.project, p.monitor), 1) }
+func (p *dailyBudget) limited() bool { return !math.IsInf(min(p.project, p.monitor), 1) }
 
 func dayOf(instant time.Time) time.Time { return instant.UTC().Truncate(24 * time.Hour) }
 
 // reserve sets aside the most that a call can cost. Near the limit it waits for
 // the calls in flight, which mostly cost less.
-func (p *purse) reserve(usd float64) error {
+func (p *dailyBudget) reserve(usd float64) error {
 	if !p.limited() {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (p *purse) reserve(usd float64) error {
 	}
 }
 
-func (p *purse) refill(needed float64) error {
+func (p *dailyBudget) refill(needed float64) error {
 	share := min(p.project, p.monitor) / 20
 	if p.session.Store.Traits().Metered {
 		share *= 5
@@ -131,7 +131,7 @@ func (p *purse) refill(needed float64) error {
 	})
 }
 
-func (p *purse) settle(reserved, spent float64) {
+func (p *dailyBudget) settle(reserved, spent float64) {
 	if !p.limited() {
 		return
 	}
@@ -143,12 +143,12 @@ func (p *purse) settle(reserved, spent float64) {
 }
 
 // giveBack must be called with no call in flight.
-func (p *purse) giveBack() error {
+func (p *dailyBudget) giveBack() error {
 	unspent := p.reservation(-p.free)
 	p.free = 0
 	return p.session.withStore(func(ctx context.Context, st *store.Store) error { return st.Settle(ctx, unspent) })
 }
 
-func (p *purse) reservation(usd float64) store.Reservation {
+func (p *dailyBudget) reservation(usd float64) store.Reservation {
 	return store.Reservation{Day: p.day, Monitor: store.Text(p.session.Monitor.Name), RunID: store.Text(p.session.RunID), USD: usd}
 }

@@ -16,7 +16,7 @@ const mostTries = 3
 // asker answers the questions of one case.
 type asker struct {
 	*session
-	dossier           *dossier
+	caseLog           *caseLog
 	evaluator, unitID string
 	// begun lets the next case start.
 	begun func()
@@ -25,14 +25,14 @@ type asker struct {
 // ask pays for a question only if neither the log nor another unit has its answer.
 func (a *asker) ask(q *judge.Question) (judge.Answer, error) {
 	m := a.models[q.Model]
-	key := judge.Hash(a.dossier.key, m.fingerprint, q.Variant)
+	key := judge.Hash(a.caseLog.key, m.fingerprint, q.Variant)
 	var c *call
 	var asked bool
 	a.locked(func() {
-		c, asked = a.dossier.calls[key]
+		c, asked = a.caseLog.calls[key]
 		if !asked {
 			c = &call{done: make(chan struct{})}
-			a.dossier.calls[key] = c
+			a.caseLog.calls[key] = c
 		}
 	})
 	if !asked {
@@ -60,7 +60,7 @@ func (a *asker) answer(m *model, q *judge.Question, key string) (judge.Reply, ju
 	var failedIn []store.Text
 	var failed, submitted *store.Verdict
 	batched := false
-	for i, row := range a.dossier.logged {
+	for i, row := range a.caseLog.logged {
 		switch {
 		case row.Key != key:
 		case row.Status == store.StatusOK && q.Read(replyIn(row)) == nil:
@@ -69,10 +69,10 @@ func (a *asker) answer(m *model, q *judge.Question, key string) (judge.Reply, ju
 		case row.Status == store.VerdictTooLong && q.Shorter == nil:
 			return judge.Reply{}, answerIn(row, true), nil
 		case row.Status == store.StatusError && row.RunID != "" && !slices.Contains(failedIn, row.RunID):
-			failed = &a.dossier.logged[i]
+			failed = &a.caseLog.logged[i]
 			failedIn = append(failedIn, row.RunID)
 		case row.Status == store.VerdictSubmitted:
-			submitted = &a.dossier.logged[i]
+			submitted = &a.caseLog.logged[i]
 		case row.BatchTag != "":
 			batched = true
 		}
@@ -93,7 +93,7 @@ func (a *asker) answer(m *model, q *judge.Question, key string) (judge.Reply, ju
 	inBatch := a.Batch && m.Batch && !batched
 	switch {
 	case a.DryRun:
-		return judge.Reply{}, judge.Answer{}, x.foresee(inBatch)
+		return judge.Reply{}, judge.Answer{}, x.predictCall(inBatch)
 	case inBatch:
 		return judge.Reply{}, judge.Answer{}, x.enqueue()
 	}

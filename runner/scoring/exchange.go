@@ -75,7 +75,7 @@ func (x *exchange) run() (reply judge.Reply, row store.Verdict, err error) {
 
 func (x *exchange) row() store.Verdict {
 	return store.Verdict{
-		Key: x.key, CaseKey: x.dossier.key, Reusable: !x.Fresh && !x.isProbe, Reserved: x.purse.limited(), CreatedAt: time.Now(),
+		Key: x.key, CaseKey: x.caseLog.key, Reusable: !x.Fresh && !x.isProbe, Reserved: x.dailyBudget.limited(), CreatedAt: time.Now(),
 		Monitor: store.Text(x.Monitor.Name), Evaluator: store.Text(x.evaluator), UnitID: store.Text(x.unitID), RunID: store.Text(x.RunID),
 		Model: x.model.Model.Model, Instructions: store.Text(x.question.Instructions), Prompt: store.Text(x.question.Prompt),
 		Shortened: x.shortened, EstimatedTokens: int64(x.tokens),
@@ -98,7 +98,7 @@ func (x *exchange) attempt() (reply judge.Reply, row store.Verdict, failure *jud
 	}
 	worst := x.worstCost()
 	if err == nil {
-		err = x.purse.reserve(worst)
+		err = x.dailyBudget.reserve(worst)
 	}
 	if err != nil {
 		return reply, row, nil, err
@@ -117,7 +117,7 @@ func (x *exchange) attempt() (reply judge.Reply, row store.Verdict, failure *jud
 	case x.ctx.Err() != nil && !x.sent.IsZero(), failure != nil && failure.Fault == judge.TimedOut:
 		spent = worst // the provider may have answered, and charged, after all
 	}
-	x.purse.settle(worst, spent)
+	x.dailyBudget.settle(worst, spent)
 	return reply, row, failure, err
 }
 

@@ -15,9 +15,9 @@ const usualReply = 100
 // prediction counts a dry run's calls to one model. The paid counts are lower where a batch costs less.
 type prediction struct{ calls, tokens, paidCalls, paidTokens float64 }
 
-// foresee counts a call in place of making it, once over all the jobs of a command.
-func (x *exchange) foresee(inBatch bool) error {
-	if !x.Allowance.foresee(x.key) {
+// predictCall counts a call in place of making it, once over all the jobs of a command.
+func (x *exchange) predictCall(inBatch bool) error {
+	if !x.Allowance.predictCall(x.key) {
 		x.count(Tally{CacheHits: 1})
 		return ErrPending
 	}
@@ -35,8 +35,8 @@ func (x *exchange) foresee(inBatch bool) error {
 	return ErrPending
 }
 
-func (a *Allowance) foresee(key string) (first bool) {
-	_, seen := a.foreseen.LoadOrStore(key, true)
+func (a *Allowance) predictCall(key string) (first bool) {
+	_, seen := a.predicted.LoadOrStore(key, true)
 	return !seen
 }
 

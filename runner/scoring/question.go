@@ -43,9 +43,9 @@ func (e *Engine) Ask(ctx context.Context, job Job, q Question, into any) (Tally,
 	instructions := q.Instructions + "\n\nReply with one JSON object and nothing else. Its JSON Schema:\n" + string(q.Schema.JSON())
 	d, _ := s.hold(judge.Hash(instructions, q.Prompt, fmt.Sprint(q.Temperature)))
 	var answer judge.Answer
-	err = s.lookUp(map[string]*dossier{d.key: d})
+	err = s.lookUp(map[string]*caseLog{d.key: d})
 	if err == nil {
-		answer, err = (&asker{session: s, dossier: d, evaluator: q.Purpose, begun: func() {}}).ask(&judge.Question{
+		answer, err = (&asker{session: s, caseLog: d, evaluator: q.Purpose, begun: func() {}}).ask(&judge.Question{
 			Model:   q.Model,
 			Request: judge.Request{Instructions: instructions, Prompt: q.Prompt, Schema: q.Schema, MaxTokens: q.MaxTokens, Temperature: q.Temperature},
 			Read:    func(reply judge.Reply) error { return decode(reply, q, into) },

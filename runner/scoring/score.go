@@ -28,7 +28,7 @@ type task struct {
 	index    int
 	unit     *trace.Unit
 	cases    []*judge.Case
-	dossiers []*dossier
+	caseLogs []*caseLog
 	verdicts []judge.Verdict
 	size     int
 
@@ -72,7 +72,7 @@ func (e *Engine) Score(ctx context.Context, job Job, units iter.Seq2[*trace.Unit
 // read writes prompts and looks them up, one chunk ahead of the calls.
 func (s *session) read(units iter.Seq2[*trace.Unit, error], chunks chan<- []*task) error {
 	var chunk []*task
-	unknown := map[string]*dossier{}
+	unknown := map[string]*caseLog{}
 	index := 0
 	bytes := 0
 	limit := firstChunk
@@ -85,7 +85,7 @@ func (s *session) read(units iter.Seq2[*trace.Unit, error], chunks chan<- []*tas
 		}
 		chunks <- chunk
 		chunk = nil
-		unknown = map[string]*dossier{}
+		unknown = map[string]*caseLog{}
 		bytes = 0
 		limit = max(limit, min(2*limit, largestChunk))
 		return nil
@@ -107,9 +107,9 @@ func (s *session) read(units iter.Seq2[*trace.Unit, error], chunks chan<- []*tas
 	return send()
 }
 
-func (s *session) prepare(index int, unit *trace.Unit, unknown map[string]*dossier) *task {
+func (s *session) prepare(index int, unit *trace.Unit, unknown map[string]*caseLog) *task {
 	n := len(s.Judges)
-	t := &task{index: index, unit: unit, cases: make([]*judge.Case, n), dossiers: make([]*dossier, n), verdicts: make([]judge.Verdict, n), left: 1, finished: true}
+	t := &task{index: index, unit: unit, cases: make([]*judge.Case, n), caseLogs: make([]*caseLog, n), verdicts: make([]judge.Verdict, n), left: 1, finished: true}
 	for i, j := range s.Judges {
 		c, missing := j.Open(unit)
 		if c == nil {
@@ -121,7 +121,7 @@ func (s *session) prepare(index int, unit *trace.Unit, unknown map[string]*dossi
 			unknown[c.Key] = d
 		}
 		t.cases[i] = c
-		t.dossiers[i] = d
+		t.caseLogs[i] = d
 		t.size += c.Size()
 		t.left += 1
 	}
@@ -151,7 +151,7 @@ func (d *dispatcher) start(t *task) {
 			continue
 		}
 		begun := make(chan struct{})
-		who := &asker{session: d.session, dossier: t.dossiers[i], evaluator: d.Judges[i].Name(), unitID: t.unit.ID, begun: sync.OnceFunc(func() { close(begun) })}
+		who := &asker{session: d.session, caseLog: t.caseLogs[i], evaluator: d.Judges[i].Name(), unitID: t.unit.ID, begun: sync.OnceFunc(func() { close(begun) })}
 		d.workers.Go(func() {
 			var err error
 			t.verdicts[i], err = c.Decide(who.ask)

@@ -22,9 +22,9 @@ type session struct {
 	running context.Context
 	halt    context.CancelCauseFunc
 
-	models map[string]*model
-	log    *logbook
-	purse  *purse
+	models      map[string]*model
+	log         *verdictLog
+	dailyBudget *dailyBudget
 	// feeding is true while units are still being started.
 	feeding atomic.Bool
 	// batches holds the state of each batch that has been looked into.
@@ -35,7 +35,7 @@ type session struct {
 	mu       sync.Mutex
 	tally    Tally
 	atBudget error
-	dossiers map[string]*dossier
+	caseLogs map[string]*caseLog
 }
 
 // model is an endpoint, and how it has fared in a session.
@@ -56,11 +56,11 @@ func (e *Engine) begin(ctx context.Context, job Job, models []string) (*session,
 	if job.Allowance == nil {
 		job.Allowance = NewAllowance(*cmp.Or(job.Settings.Budget.CallsPerRun, new(monitors.DefaultCallsPerRun)))
 	}
-	s := &session{Job: job, engine: e, ctx: ctx, models: map[string]*model{}, dossiers: map[string]*dossier{}, batches: map[string]string{}}
-	s.purse = newPurse(s)
+	s := &session{Job: job, engine: e, ctx: ctx, models: map[string]*model{}, caseLogs: map[string]*caseLog{}, batches: map[string]string{}}
+	s.dailyBudget = newDailyBudget(s)
 	for _, name := range models {
 		settings, err := job.Settings.Model(name)
-		if err == nil && s.purse.limited() && settings.Price == nil {
+		if err == nil && s.dailyBudget.limited() && settings.Price == nil {
 			err = monitors.Problems{{File: monitors.SettingsFile, Place: "models." + name + ".price", Message: "is required, since usd_per_day is set"}}
 		}
 		if err != nil {
@@ -69,7 +69,7 @@ func (e *Engine) begin(ctx context.Context, job Job, models []string) (*session,
 		s.models[name] = &model{endpoint: e.endpoint(settings), name: name}
 	}
 	s.running, s.halt = context.WithCancelCause(ctx)
-	s.log = openLogbook(s)
+	s.log = openVerdictLog(s)
 	return s, nil
 }
 
@@ -83,7 +83,7 @@ func (s *session) end() (Tally, error) {
 		s.fail(s.predict())
 	}
 	stopped := context.Cause(s.running)
-	if err := errors.Join(s.log.close(), s.purse.giveBack()); err != nil && !errors.Is(stopped, err) {
+	if err := errors.Join(s.log.close(), s.dailyBudget.giveBack()); err != nil && !errors.Is(stopped, err) {
 		stopped = errors.Join(stopped, err)
 	}
 	if stopped == nil && s.atBudget == nil && s.tally.Pending > 0 && !s.DryRun {
@@ -124,9 +124,9 @@ func (s *session) withStore(use func(context.Context, *store.Store) error) error
 	return use(context.WithoutCancel(s.ctx), s.Store)
 }
 
-// dossier holds the calls of one case. It stays in memory while a unit uses it
+// caseLog holds the calls of one case. It stays in memory while a unit uses it
 // or a call of it is unsaved, so a case that has none is wholly in the log.
-type dossier struct {
+type caseLog struct {
 	key    string
 	users  int
 	logged []store.Verdict
@@ -141,35 +141,35 @@ type call struct {
 	err    error
 }
 
-// hold returns a case's dossier, and whether it is new and must be looked up.
-func (s *session) hold(key string) (d *dossier, created bool) {
+// hold returns a case's caseLog, and whether it is new and must be looked up.
+func (s *session) hold(key string) (d *caseLog, created bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	created = s.dossiers[key] == nil
+	created = s.caseLogs[key] == nil
 	if created {
-		s.dossiers[key] = &dossier{key: key, calls: map[string]*call{}}
+		s.caseLogs[key] = &caseLog{key: key, calls: map[string]*call{}}
 	}
-	s.dossiers[key].users++
-	return s.dossiers[key], created
+	s.caseLogs[key].users++
+	return s.caseLogs[key], created
 }
 
 func (s *session) release(key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if d := s.dossiers[key]; d.users == 1 {
-		delete(s.dossiers, key)
+	if d := s.caseLogs[key]; d.users == 1 {
+		delete(s.caseLogs, key)
 	} else {
 		d.users--
 	}
 }
 
-// lookUp fills new dossiers from the log, with one statement.
-func (s *session) lookUp(dossiers map[string]*dossier) error {
-	if s.Fresh || len(dossiers) == 0 {
+// lookUp fills new caseLogs from the log, with one statement.
+func (s *session) lookUp(caseLogs map[string]*caseLog) error {
+	if s.Fresh || len(caseLogs) == 0 {
 		return nil
 	}
-	keys := make([]string, 0, len(dossiers))
-	for key, d := range dossiers {
+	keys := make([]string, 0, len(caseLogs))
+	for key, d := range caseLogs {
 		keys = append(keys, key)
 		d.logged = nil
 	}
@@ -182,10 +182,10 @@ func (s *session) lookUp(dossiers map[string]*dossier) error {
 		return err
 	}
 	for _, row := range rows {
-		dossiers[row.CaseKey].logged = append(dossiers[row.CaseKey].logged, row)
+		caseLogs[row.CaseKey].logged = append(caseLogs[row.CaseKey].logged, row)
 	}
-	if collected, err := s.collect(dossiers); err != nil || !collected {
+	if collected, err := s.collect(caseLogs); err != nil || !collected {
 		return err
 	}
-	return s.lookUp(dossiers)
+	return s.lookUp(caseLogs)
 }

@@ -16,8 +16,8 @@ const (
 	unsavedBytes = 32 << 20
 )
 
-// logbook saves calls to the verdict log in the background.
-type logbook struct {
+// verdictLog saves calls to the verdict log in the background.
+type verdictLog struct {
 	session *session
 	metered bool
 	hurry   chan struct{}
@@ -31,8 +31,8 @@ type logbook struct {
 	savingSince time.Time
 }
 
-func openLogbook(s *session) *logbook {
-	l := &logbook{session: s, metered: s.Store.Traits().Metered, hurry: make(chan struct{}, 1), closing: make(chan struct{})}
+func openVerdictLog(s *session) *verdictLog {
+	l := &verdictLog{session: s, metered: s.Store.Traits().Metered, hurry: make(chan struct{}, 1), closing: make(chan struct{})}
 	every := saveEvery
 	if l.metered {
 		every = saveMeteredEvery
@@ -51,7 +51,7 @@ func openLogbook(s *session) *logbook {
 	return l
 }
 
-func (l *logbook) add(row store.Verdict) {
+func (l *verdictLog) add(row store.Verdict) {
 	l.session.hold(row.CaseKey)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -66,7 +66,7 @@ func (l *logbook) add(row store.Verdict) {
 }
 
 // keepUp holds back a call while the warehouse is behind, which bounds what a crash can lose.
-func (l *logbook) keepUp() {
+func (l *verdictLog) keepUp() {
 	l.mu.Lock()
 	behind := !l.savingSince.IsZero() && (l.bytes > unsavedBytes || !l.metered && time.Since(l.savingSince) > longestSave)
 	l.mu.Unlock()
@@ -77,7 +77,7 @@ func (l *logbook) keepUp() {
 }
 
 // save keeps the rows if it fails.
-func (l *logbook) save(to *store.Store) error {
+func (l *verdictLog) save(to *store.Store) error {
 	l.saving.Lock()
 	defer l.saving.Unlock()
 	l.mu.Lock()
@@ -100,7 +100,7 @@ func (l *logbook) save(to *store.Store) error {
 	return nil
 }
 
-func (l *logbook) close() error {
+func (l *verdictLog) close() error {
 	close(l.closing)
 	l.closed.Wait()
 	if l.save(l.session.Store) == nil {

@@ -16,8 +16,8 @@ const (
 	sessionLinger = 10 * time.Minute
 )
 
-// lender shares one open store among its borrowers.
-type lender struct {
+// sharedStore shares one open store among its borrowers.
+type sharedStore struct {
 	open func(context.Context, *config.Project) (*store.Store, error)
 	// lock guards the rest. It is a channel so that a wait for it can be given up.
 	lock    chan struct{}
@@ -32,11 +32,11 @@ type loan struct {
 	idle      *time.Timer
 }
 
-func newLender(open func(context.Context, *config.Project) (*store.Store, error)) *lender {
-	return &lender{open: open, lock: make(chan struct{}, 1)}
+func newSharedStore(open func(context.Context, *config.Project) (*store.Store, error)) *sharedStore {
+	return &sharedStore{open: open, lock: make(chan struct{}, 1)}
 }
 
-func (l *lender) lend(ctx context.Context, p *config.Project, use func(*store.Store) error) error {
+func (l *sharedStore) lend(ctx context.Context, p *config.Project, use func(*store.Store) error) error {
 	loan, err := l.borrow(ctx, p)
 	if err != nil {
 		return err
@@ -45,7 +45,7 @@ func (l *lender) lend(ctx context.Context, p *config.Project, use func(*store.St
 	return use(loan.store)
 }
 
-func (l *lender) borrow(ctx context.Context, p *config.Project) (*loan, error) {
+func (l *sharedStore) borrow(ctx context.Context, p *config.Project) (*loan, error) {
 	select {
 	case l.lock <- struct{}{}:
 		defer func() { <-l.lock }()
@@ -71,7 +71,7 @@ func (l *lender) borrow(ctx context.Context, p *config.Project) (*loan, error) {
 	return l.current, nil
 }
 
-func (l *lender) giveBack(loan *loan) {
+func (l *sharedStore) giveBack(loan *loan) {
 	l.locked(func() {
 		loan.borrowers--
 		if loan.borrowers > 0 {
@@ -99,21 +99,21 @@ func (l *lender) giveBack(loan *loan) {
 }
 
 // retire closes the current store, or leaves that to its last borrower.
-func (l *lender) retire() {
+func (l *sharedStore) retire() {
 	if l.current != nil && l.current.borrowers == 0 {
 		l.current.store.Close()
 	}
 	l.current = nil
 }
 
-func (l *lender) close() {
+func (l *sharedStore) close() {
 	l.locked(func() {
 		l.retire()
 		l.closed = true
 	})
 }
 
-func (l *lender) locked(work func()) {
+func (l *sharedStore) locked(work func()) {
 	l.lock <- struct{}{}
 	defer func() { <-l.lock }()
 	work()

@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	// vitalsLast is how long a reading serves scrapes before it is taken again.
-	vitalsLast = 15 * time.Second
+	// readingLifetime is how long a reading serves scrapes before it is taken again.
+	readingLifetime = 15 * time.Second
 	// longestScrape is under Prometheus's default timeout, so that a warehouse that hangs shows as down.
 	longestScrape = 5 * time.Second
 )
 
-// vitals are Assay's metrics on itself. The counters are of this process; the
+// ownMetrics are Assay's metrics on itself. The counters are of this process; the
 // gauges are read from the warehouse, and so are the same on every server.
-type vitals struct {
+type ownMetrics struct {
 	service  *scheduler.Service
 	registry *prometheus.Registry
 
@@ -39,8 +39,8 @@ type reading struct {
 	undelivered int
 }
 
-func newVitals(service *scheduler.Service) *vitals {
-	v := &vitals{service: service, registry: prometheus.NewRegistry()}
+func newOwnMetrics(service *scheduler.Service) *ownMetrics {
+	v := &ownMetrics{service: service, registry: prometheus.NewRegistry()}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		vector := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"monitor"}, labels...))
 		v.registry.MustRegister(vector)
@@ -57,7 +57,7 @@ func newVitals(service *scheduler.Service) *vitals {
 }
 
 // count adds a run. A report of nothing makes a monitor's counters exist, so that increase() sees the first failure.
-func (v *vitals) count(report *runner.Report) {
+func (v *ownMetrics) count(report *runner.Report) {
 	v.runs.WithLabelValues(report.Monitor, "failed")
 	if report.Status != "" {
 		v.runs.WithLabelValues(report.Monitor, report.Status).Inc()
@@ -71,7 +71,7 @@ func (v *vitals) count(report *runner.Report) {
 }
 
 // afterRun is when a billed warehouse is read: it is awake anyway. Lent is nil if it could not be opened.
-func (v *vitals) afterRun(ctx context.Context, lent *runner.Runner, report *runner.Report) {
+func (v *ownMetrics) afterRun(ctx context.Context, lent *runner.Runner, report *runner.Report) {
 	v.count(report)
 	switch {
 	case lent == nil:
@@ -95,7 +95,7 @@ func takeReading(ctx context.Context, lent *runner.Runner) reading {
 }
 
 // keep holds on to the last good figures through an outage, so that lag goes on growing.
-func (v *vitals) keep(taken reading) {
+func (v *ownMetrics) keep(taken reading) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	if taken.up {
@@ -105,21 +105,21 @@ func (v *vitals) keep(taken reading) {
 	v.reading.up = taken.up
 }
 
-func (v *vitals) last() reading {
+func (v *ownMetrics) last() reading {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	return v.reading
 }
 
 func (s *server) prometheus(r *request) error {
-	v := s.vitals
+	v := s.ownMetrics
 	for _, m := range r.project.Monitors {
 		report := &runner.Report{}
 		report.Monitor = m.Name
 		v.count(report)
 	}
 	// Even to connect to Snowflake would send a statement, so this goes by the URL.
-	if _, dialect, _ := r.project.Warehouse(); dialect != "snowflake" && time.Since(v.last().at) > vitalsLast {
+	if _, dialect, _ := r.project.Warehouse(); dialect != "snowflake" && time.Since(v.last().at) > readingLifetime {
 		ctx, cancel := context.WithTimeout(r.Context(), longestScrape)
 		defer cancel()
 		var taken reading
@@ -134,10 +134,10 @@ func (s *server) prometheus(r *request) error {
 }
 
 // Describe is empty, which lets Collect give whichever gauges it has.
-func (*vitals) Describe(chan<- *prometheus.Desc) {}
+func (*ownMetrics) Describe(chan<- *prometheus.Desc) {}
 
 // Collect gives the gauges of the last reading.
-func (v *vitals) Collect(out chan<- prometheus.Metric) {
+func (v *ownMetrics) Collect(out chan<- prometheus.Metric) {
 	var labels prometheus.Labels
 	gauge := func(name, help string, value float64) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
