@@ -319,7 +319,7 @@ func TestCortexJudgesInTheWarehouse(t *testing.T) {
 func TestSnowflakesSQLForEachExample(t *testing.T) {
 	t.Parallel()
 	root := testutil.Root(t)
-	examples, _ := filepath.Glob(filepath.Join(root, "monitors", "*.toml"))
+	examples, _ := filepath.Glob(filepath.Join(root, "monitors", "examples", "*.toml"))
 	if len(examples) == 0 {
 		t.Fatal("no examples")
 	}
