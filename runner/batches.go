@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/store"
@@ -64,9 +63,7 @@ func (x *run) unlessPending(err error) error {
 	if !errors.Is(err, scoring.ErrPending) {
 		return err
 	}
-	if !strings.Contains(string(x.report.Message), err.Error()) {
-		x.report.note("%v", err)
-	}
+	x.report.noteOnce(err.Error())
 	return nil
 }
 

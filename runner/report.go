@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/internal/alert"
@@ -80,6 +81,13 @@ func (r *Report) note(format string, args ...any) {
 		r.Message += "; "
 	}
 	r.Message += store.Text(fmt.Sprintf(format, args...))
+}
+
+// noteOnce keeps the batches of a run from each saying the same.
+func (r *Report) noteOnce(note string) {
+	if !strings.Contains(string(r.Message), note) {
+		r.note("%s", note)
+	}
 }
 
 func (r *Report) edit(format string, args ...any) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jmoiron/sqlx"
@@ -77,12 +76,9 @@ func (b *batch) noteMappingFaults() {
 	}
 }
 
-// noteOnce keeps the batches of a run from each saying the same.
+// noteOnce masks the note, since it may quote a trace.
 func (b *batch) noteOnce(note string) {
-	note = b.Project.Mask(note)
-	if !strings.Contains(string(b.report.Message), note) {
-		b.report.note("%s", note)
-	}
+	b.report.noteOnce(b.Project.Mask(note))
 }
 
 // withUnits calls read while the batch's temporary table exists. Read may be called again if a statement fails.

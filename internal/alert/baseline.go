@@ -45,7 +45,6 @@ func (t *conditionTest) seed(s *series, stored []*store.Alert) anomaly.Seed {
 	case changed.IsZero():
 	case s.learnt[len(s.learnt)-1].Start.Sub(changed) > longestIncident && !slices.ContainsFunc(stored, (*store.Alert).Active):
 		seed.LevelSince = changed
-	case seed.LevelSince.After(changed):
 	default:
 		end, _ := slices.BinarySearchFunc(normal, changed, startsAt)
 		normal = normal[:end]

@@ -108,7 +108,7 @@ func (e Evidence) behind(evaluator Evaluator) *store.Trouble {
 	}
 	return &store.Trouble{
 		Kind: store.TroubleBehind, Evaluator: evaluator.Name, Cause: e.cause(evaluator.Models...), Since: evaluator.WaitingSince,
-		Reason:   fmt.Sprintf("The judge %s has been waiting for verdicts since %s.", evaluator.Name, showTime(evaluator.WaitingSince)),
+		Reason:   fmt.Sprintf("The judge %s has been waiting for verdicts since %s.", evaluator.Name, prose.Time(evaluator.WaitingSince)),
 		NextStep: "Look at the provider's batches, or set batch = false for its model.",
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -136,7 +137,7 @@ func (f Facts) troubleOfLastRun() (store.Trouble, bool) {
 		t.Reason = "Its runner died or stopped answering."
 		t.NextStep = "The next run takes over."
 	case running && f.Timeout > 0 && f.Now.Sub(last.StartedAt) > f.Timeout+OverdueAfter:
-		t.Reason = fmt.Sprintf("One run has been going since %s, and no other can start.", showTime(last.StartedAt))
+		t.Reason = fmt.Sprintf("One run has been going since %s, and no other can start.", prose.Time(last.StartedAt))
 		t.NextStep = fmt.Sprintf("Unless it is a long backfill, stop process %d on %s.", f.ProcessID, f.Host())
 	case last.Status == store.RunInterrupted:
 		t.Reason = "Its last run was stopped before the end."
@@ -147,7 +148,7 @@ func (f Facts) troubleOfLastRun() (store.Trouble, bool) {
 	case !running && f.Next != nil && f.missedTick().Before(f.Now.Add(-OverdueAfter)):
 		t.Kind = store.TroubleOverdue
 		t.Since = f.missedTick()
-		t.Reason = fmt.Sprintf("The run that was scheduled for %s was missed.", showTime(t.Since))
+		t.Reason = fmt.Sprintf("The run that was scheduled for %s was missed.", prose.Time(t.Since))
 		t.NextStep = "See that `assay serve` is running, or that `assay run --due` is called."
 	default:
 		return t, false
@@ -163,5 +164,3 @@ func (f Facts) missedTick() time.Time {
 	}
 	return f.Next(ran)
 }
-
-func showTime(instant time.Time) string { return instant.UTC().Format("2006-01-02 15:04 UTC") }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/stats"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -196,7 +197,7 @@ func (e Evidence) unscored(evaluator Evaluator) *store.Trouble {
 	t := &store.Trouble{Kind: store.TroubleUnscored, Evaluator: evaluator.Name, Since: recent.since, Usual: ls.usualBefore(recent.since, 1)}
 	t.Reason = fmt.Sprintf("%s did not apply to %d of the latest %d units, far more than before.", evaluator.subject(), recent.lost, recent.tried)
 	if recent.share() == 1 {
-		t.Reason = fmt.Sprintf("%s has scored nothing since %s: it did not apply to any of %d units.", evaluator.subject(), showTime(recent.since), recent.tried)
+		t.Reason = fmt.Sprintf("%s has scored nothing since %s: it did not apply to any of %d units.", evaluator.subject(), prose.Time(recent.since), recent.tried)
 	}
 	t.Cause = e.cause(e.Monitor, evaluator.Name)
 	t.NextStep = "See whether the agent's traffic has changed. If such units are to be expected, filter them out."

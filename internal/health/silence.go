@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -31,9 +32,9 @@ func (e Evidence) silence() *store.Trouble {
 
 	empty := counts[len(counts)-len(gap):]
 	t := &store.Trouble{Kind: store.TroubleSilence, Since: empty[0].Start}
-	since := "since " + showTime(t.Since)
+	since := "since " + prose.Time(t.Since)
 	if earlier := e.earlier(store.TroubleSilence, ""); earlier != nil && earlier.Since.Before(t.Since) {
-		since = "since " + showTime(earlier.Since)
+		since = "since " + prose.Time(earlier.Since)
 	} else if neverMatched && empty[len(empty)-1].End.Sub(t.Since) >= History-store.LongestBucket {
 		since = fmt.Sprintf("for %d days or more", History/(24*time.Hour))
 	}

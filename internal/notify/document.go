@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/store"
@@ -27,8 +26,6 @@ type line []span
 type paragraph []line
 
 func plain(format string, args ...any) span { return span{text: fmt.Sprintf(format, args...)} }
-
-func showTime(instant time.Time) string { return instant.UTC().Format("2006-01-02 15:04 UTC") }
 
 // title holds no trace text.
 func (m *Message) title() string {
@@ -96,7 +93,7 @@ func (a Alert) paragraph(opens bool) paragraph {
 	if a.Segment != store.WholeBucket {
 		where = line{plain("Segment "), {text: a.Segment, code: true}}
 	}
-	where = append(where, plain(", since %s, alert ", showTime(a.FirstBucket)), span{text: a.ID, code: true})
+	where = append(where, plain(", since %s, alert ", prose.Time(a.FirstBucket)), span{text: a.ID, code: true})
 	if !opens {
 		ending := map[string]string{
 			store.ResolvedByRecovery: "Recovered.", store.ResolvedByPerson: "Resolved by a person.",

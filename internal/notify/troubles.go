@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -157,7 +158,7 @@ func WarehouseMessage(o Origin, channel string, cause error, since, now time.Tim
 	if cause != nil {
 		m.Event = MonitorFailing
 		m.StillOpen = 1
-		m.Summary = o.line(fmt.Sprintf("No monitor has been able to run since %s: %v", showTime(since), cause), 2*reasonLength)
+		m.Summary = o.line(fmt.Sprintf("No monitor has been able to run since %s: %v", prose.Time(since), cause), 2*reasonLength)
 	}
 	m.Incident = stableID("inc_", FailedWarehouse+since.UTC().Format(time.RFC3339Nano))
 	m.ID = stableID("msg_", channel+m.Event+m.Incident)

@@ -4,6 +4,7 @@ package prose
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // OneLine turns each run of white space into one space, so that outside text cannot pass for a line of Assay's own.
@@ -54,3 +55,6 @@ func Percent(rate float64) string {
 	}
 	return fmt.Sprintf("%.1f%%", 100*rate)
 }
+
+// Time writes an instant for a sentence, to the minute and in UTC.
+func Time(instant time.Time) string { return instant.UTC().Format("2006-01-02 15:04 UTC") }
