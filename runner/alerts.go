@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -46,9 +47,9 @@ func (x *run) testConditions(ctx context.Context) error {
 	})
 }
 
-func (x *run) newTest() alert.Test {
+func (x *run) newTest() alert.Evaluation {
 	m := x.monitor
-	test := alert.Test{Monitor: m.Monitor, Conditions: x.conditions(m), Watched: map[string]string{}, From: x.plan.untestedFrom, Now: x.Now}
+	test := alert.Evaluation{Monitor: m.Monitor, Conditions: x.conditions(m), Watched: map[string]string{}, From: x.plan.untestedFrom, Now: x.Now}
 	for _, j := range m.Judges {
 		if j.Canary.On() {
 			test.Watched[j.Name] = x.Version(m, j.Name)
@@ -64,16 +65,16 @@ func (x *run) newTest() alert.Test {
 	return test
 }
 
-func (x *run) saveDecision(ctx context.Context, decision *alert.Decision, read []store.Alert) error {
+func (x *run) saveDecision(ctx context.Context, decision *alert.Decision, read []results.Alert) error {
 	if err := x.addDetails(ctx, decision); err != nil {
 		return err
 	}
-	return x.lease.FinishTests(ctx, len(decision.Changes) > 0, func(tx *store.Store) error {
+	return x.lease.SaveEvaluation(ctx, len(decision.Changes) > 0, func(tx *store.Store) error {
 		if err := x.saveAlerts(ctx, tx, x.monitor.Monitor, decision.Alerts, read, decision.Changes, x.Now); err != nil {
 			return err
 		}
-		replaced := decision.Tested
-		return decision.Expectations.EachPage(func(page []store.Expectation) error {
+		replaced := decision.Evaluated
+		return decision.Expectations.EachPage(func(page []results.Expectation) error {
 			err := tx.ReplaceExpectations(ctx, x.monitor.Name, replaced, page)
 			replaced = nil
 			return err
@@ -82,15 +83,15 @@ func (x *run) saveDecision(ctx context.Context, decision *alert.Decision, read [
 }
 
 // resolveActive resolves a monitor's active alerts that began at a time or later.
-func (r *Runner) resolveActive(ctx context.Context, s *store.Store, m *monitors.Monitor, resolution store.Text, from, now time.Time) (changes []AlertChange, err error) {
+func (r *Runner) resolveActive(ctx context.Context, s *store.Store, m *monitors.Monitor, resolution results.Text, from, now time.Time) (changes []AlertChange, err error) {
 	err = store.RetryAlertChange(func() error {
 		return s.Exclusively(ctx, func(tx *store.Store) error {
-			read, err := tx.Alerts(ctx, store.AlertFilter{Monitor: m.Name, Active: true})
+			read, err := tx.Alerts(ctx, results.AlertFilter{Monitor: m.Name, Active: true})
 			if err != nil {
 				return err
 			}
 			changes = nil
-			alerts := slices.DeleteFunc(slices.Clone(read), func(a store.Alert) bool { return a.FirstBucket.Before(from) })
+			alerts := slices.DeleteFunc(slices.Clone(read), func(a results.Alert) bool { return a.FirstBucket.Before(from) })
 			for i := range alerts {
 				alerts[i].Resolve(resolution, now)
 				changes = append(changes, AlertChange{Event: alert.Resolved, Alert: alerts[i], Send: alerts[i].Notified})
@@ -102,15 +103,15 @@ func (r *Runner) resolveActive(ctx context.Context, s *store.Store, m *monitors.
 }
 
 // saveAlerts writes alerts and queues their messages; call it in Exclusively.
-func (r *Runner) saveAlerts(ctx context.Context, tx *store.Store, m *monitors.Monitor, alerts, read []store.Alert, changes []AlertChange, now time.Time) error {
+func (r *Runner) saveAlerts(ctx context.Context, tx *store.Store, m *monitors.Monitor, alerts, read []results.Alert, changes []AlertChange, now time.Time) error {
 	if err := tx.SaveAlerts(ctx, alerts, read); err != nil {
 		return err
 	}
 	return notify.QueueAlerts(ctx, tx, Origin(r.Project, m), changes, now)
 }
 
-func histories(ctx context.Context, s *store.Store, m *config.Monitor, conditions []alert.Condition, from time.Time) ([]*store.History, error) {
-	queries := make([]store.HistoryQuery, len(conditions))
+func histories(ctx context.Context, s *store.Store, m *config.Monitor, conditions []alert.Condition, from time.Time) ([]*results.History, error) {
+	queries := make([]results.HistoryQuery, len(conditions))
 	for i := range conditions {
 		queries[i] = conditions[i].Query(m.Name)
 	}
@@ -118,18 +119,18 @@ func histories(ctx context.Context, s *store.Store, m *config.Monitor, condition
 }
 
 // alertsReaching chooses the active alerts, and those that overlap the histories.
-func alertsReaching(m *config.Monitor, histories []*store.History) store.AlertFilter {
+func alertsReaching(m *config.Monitor, histories []*results.History) results.AlertFilter {
 	var firsts []time.Time
 	for _, h := range histories {
 		firsts = append(firsts, h.Published[:min(1, len(h.Published))]...)
-		if learnt := h.Learnt[store.WholeBucket]; len(learnt) > 0 {
+		if learnt := h.Learnt[results.WholeBucket]; len(learnt) > 0 {
 			firsts = append(firsts, learnt[0].Start)
 		}
 	}
 	if len(firsts) == 0 {
-		return store.AlertFilter{Monitor: m.Name, Active: true}
+		return results.AlertFilter{Monitor: m.Name, Active: true}
 	}
-	return store.AlertFilter{Monitor: m.Name, Since: slices.MinFunc(firsts, time.Time.Compare)}
+	return results.AlertFilter{Monitor: m.Name, Since: slices.MinFunc(firsts, time.Time.Compare)}
 }
 
 func (r *Runner) conditions(m *config.Monitor) []alert.Condition {
@@ -144,9 +145,9 @@ func (r *Runner) conditions(m *config.Monitor) []alert.Condition {
 func alertScale(m *config.Monitor, evaluator string) alert.Scale {
 	if j := m.PreparedJudge(evaluator); j != nil {
 		scale := j.Scale()
-		found := alert.Scale{Min: scale.Min, Max: scale.Max, Worse: store.Down, Binary: scale.Min == 0 && scale.Max == 1 && len(scale.Levels()) == 2 && !scale.Fractional}
+		found := alert.Scale{Min: scale.Min, Max: scale.Max, Worse: results.Down, Binary: scale.Min == 0 && scale.Max == 1 && len(scale.Levels()) == 2 && !scale.Fractional}
 		if scale.Minimize {
-			found.Worse = store.Up
+			found.Worse = results.Up
 		}
 		return found
 	}
@@ -154,13 +155,13 @@ func alertScale(m *config.Monitor, evaluator string) alert.Scale {
 	case c.Type == "length" || c.Type == "words":
 		return alert.Scale{}
 	case c.Type == "rouge" || c.Type == "bleu":
-		return alert.Scale{Max: 1, Worse: store.Down}
+		return alert.Scale{Max: 1, Worse: results.Down}
 	case c.Type != "sql":
 		return alert.PassOrFail
 	case c.Min != nil && c.Max == nil:
-		return alert.Scale{Worse: store.Down}
+		return alert.Scale{Worse: results.Down}
 	case c.Min == nil && c.Max != nil:
-		return alert.Scale{Worse: store.Up}
+		return alert.Scale{Worse: results.Up}
 	default:
 		return alert.Scale{Undeclared: c.Min == nil}
 	}

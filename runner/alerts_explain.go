@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/explain"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/scoring"
@@ -26,7 +27,7 @@ const (
 )
 
 // Explain finds the causes of an alert, with no model call.
-func (r *Runner) Explain(ctx context.Context, a store.Alert) (*explain.Explanation, error) {
+func (r *Runner) Explain(ctx context.Context, a results.Alert) (*explain.Explanation, error) {
 	m, err := r.Project.Monitor(a.Monitor)
 	if err != nil {
 		return nil, err
@@ -66,16 +67,16 @@ func (x *run) addDetails(ctx context.Context, d *alert.Decision) (err error) {
 					return err
 				}
 			}
-			change.JudgeNote = store.Text(notes[change.Evaluator])
+			change.JudgeNote = results.Text(notes[change.Evaluator])
 		}
-		change.Cause = store.Text(x.topCause(patient, aside, compiled, change.Alert))
-		d.Alerts[slices.IndexFunc(d.Alerts, func(a store.Alert) bool { return a.AlertID == change.AlertID })] = change.Alert
+		change.Cause = results.Text(x.topCause(patient, aside, compiled, change.Alert))
+		d.Alerts[slices.IndexFunc(d.Alerts, func(a results.Alert) bool { return a.AlertID == change.AlertID })] = change.Alert
 	}
 	return nil
 }
 
 // topCause is empty if nothing stands out. A search that fails says so, or the alert would seem to have no cause.
-func (x *run) topCause(ctx context.Context, s *store.Store, compiled func() (*compile.Query, error), a store.Alert) string {
+func (x *run) topCause(ctx context.Context, s *store.Store, compiled func() (*compile.Query, error), a results.Alert) string {
 	query, err := compiled()
 	var explanation *explain.Explanation
 	if err == nil {
@@ -94,7 +95,7 @@ func (x *run) topCause(ctx context.Context, s *store.Store, compiled func() (*co
 
 // Themes has a model group the reasons for an alert's worst scores. With no
 // model named it asks the judge's own, and there are none for a check or the local rule.
-func (r *Runner) Themes(ctx context.Context, a store.Alert, model string) ([]explain.Theme, error) {
+func (r *Runner) Themes(ctx context.Context, a results.Alert, model string) ([]explain.Theme, error) {
 	none, settings := []explain.Theme{}, r.Project.Settings
 	m, err := r.Project.Monitor(a.Monitor)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay/evaluators/anomaly"
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -17,7 +18,7 @@ type Backtest struct {
 	Buckets map[string]int
 	// Warmup is how many of those an anomaly condition only learns from.
 	Warmup int
-	Alerts []store.Alert
+	Alerts []results.Alert
 }
 
 // Backtest replays today's conditions on all stored history. It writes nothing.
@@ -39,12 +40,12 @@ func (r *Runner) Backtest(ctx context.Context, m *config.Monitor) (*Backtest, er
 }
 
 // latestExpectations gives, by condition, what the newest whole bucket tested was expected to be.
-func latestExpectations(ctx context.Context, s *store.Store, m *config.Monitor, conditions []alert.Condition) (map[string]store.Expectation, error) {
+func latestExpectations(ctx context.Context, s *store.Store, m *config.Monitor, conditions []alert.Condition) (map[string]results.Expectation, error) {
 	if !slices.ContainsFunc(conditions, func(c alert.Condition) bool { return c.Anomalous() }) {
 		return nil, nil
 	}
 	rows, err := s.LatestExpectations(ctx, m.Name)
-	latest := map[string]store.Expectation{}
+	latest := map[string]results.Expectation{}
 	for _, e := range rows {
 		if slices.ContainsFunc(conditions, func(c alert.Condition) bool {
 			return c.Anomalous() && c.Name == e.Alert && c.Version == e.Version && c.Metric == e.Metric

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/health"
 	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -23,7 +24,7 @@ const (
 // Orphan is a monitor that has no file in this project, and has left alerts or failures open.
 // It was deleted or renamed, or else it is another runner's.
 type Orphan struct {
-	store.Leftovers
+	results.Leftovers
 	// Due is when any runner that has its file would run it next.
 	Due time.Time
 }
@@ -46,7 +47,7 @@ func (o Orphan) definition() *monitors.Monitor {
 	return rememberedMonitor(o.Monitor, string(o.Definition))
 }
 
-func (o Orphan) status(standing store.Standing) MonitorStatus {
+func (o Orphan) status(standing results.Standing) MonitorStatus {
 	return MonitorStatus{
 		Monitor: o.Monitor, OpenAlerts: o.OpenAlerts, LastRun: standing.LastRun, PublishedUntil: standing.PublishedUntil,
 		Health: health.Health{
@@ -54,7 +55,7 @@ func (o Orphan) status(standing store.Standing) MonitorStatus {
 			Reason: fmt.Sprintf("It has no file here, and last ran at %s.", o.LastRun.Format(time.RFC3339)),
 			NextStep: fmt.Sprintf("If it was deleted or renamed, `assay alerts retire %s` closes what it left open; unless another runner runs it, that happens by itself after %s.",
 				o.Monitor, o.Due.Add(abandonedAfter).Format(time.DateOnly)),
-			Troubles: []store.Trouble{},
+			Troubles: []results.Trouble{},
 		},
 	}
 }
@@ -82,14 +83,14 @@ func (r *Runner) RetireAbandoned(ctx context.Context, sawGo []string, now time.T
 func (r *Runner) Retire(ctx context.Context, o Orphan, now time.Time) error {
 	const why = "Closed, because the monitor is gone."
 	m := o.definition()
-	if _, err := r.resolveActive(ctx, r.Store, m, store.ResolvedByRetiring, time.Time{}, now); err != nil {
+	if _, err := r.resolveActive(ctx, r.Store, m, results.ResolvedByRetiring, time.Time{}, now); err != nil {
 		return err
 	}
 	return r.Store.Exclusively(ctx, func(tx *store.Store) error {
 		if err := notify.QueueEndings(ctx, tx, Origin(r.Project, m), why, now); err != nil {
 			return err
 		}
-		_, err := r.updateTroubles(ctx, tx, m, notify.TroubleChange{Ending: why, Now: now}, func([]store.Trouble) []store.Trouble { return nil })
+		_, err := r.updateTroubles(ctx, tx, m, notify.TroubleChange{Ending: why, Now: now}, func([]results.Trouble) []results.Trouble { return nil })
 		return err
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/scoring"
 )
@@ -44,7 +44,7 @@ func (x *run) evaluateBatches(ctx context.Context) error {
 					return nil
 				}
 				unjudged = slices.DeleteFunc(slices.Clone(ranges), func(r bucket.Range) bool { return b.buckets[r.Start].finished() })
-				return b.publish(ctx, store.BucketDone)
+				return b.publish(ctx, results.BucketDone)
 			})
 			if err != nil {
 				return err
@@ -76,13 +76,13 @@ func (x *run) publishChecks(ctx context.Context, ranges []bucket.Range) error {
 	}
 	progress := x.progress
 	defer func() { x.progress = progress }()
-	return x.withBatch(ctx, unchecked, checks, func(b *batch) error { return b.publish(ctx, store.BucketChecked) })
+	return x.withBatch(ctx, unchecked, checks, func(b *batch) error { return b.publish(ctx, results.BucketChecked) })
 }
 
 // checked tells whether an earlier run published a bucket's checks, as they would be now.
 func (x *run) checked(r bucket.Range) bool {
 	known := x.plan.known[r]
-	return known.State == store.BucketChecked && string(known.Versions) == x.plan.versions && !x.changed(x.plan, r)
+	return known.State == results.BucketChecked && string(known.Versions) == x.plan.versions && !x.changed(x.plan, r)
 }
 
 func (x *run) noteWaiting(ranges []bucket.Range) {

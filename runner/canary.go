@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
@@ -25,7 +26,7 @@ const movedChance, backChance = 0.01, 0.2
 type canary struct {
 	*run
 	judge   *judge.Judge
-	version store.JudgeVersion
+	version results.JudgeVersion
 }
 
 // runCanaries has each judge whose canary is due score its fixed set again, past the cache.
@@ -43,20 +44,20 @@ func (x *run) runCanaries(ctx context.Context) error {
 	return nil
 }
 
-func (r *Runner) judgeVersion(m *config.Monitor, name string) store.JudgeVersion {
-	return store.JudgeVersion{Monitor: m.Name, Evaluator: name, Version: r.Version(m, name)}
+func (r *Runner) judgeVersion(m *config.Monitor, name string) results.JudgeVersion {
+	return results.JudgeVersion{Monitor: m.Name, Evaluator: name, Version: r.Version(m, name)}
 }
 
 func (c *canary) watch(ctx context.Context) ([]AlertChange, error) {
 	s := c.store
 	definition := c.judge.Definition().Canary
 	last, err := s.LastCanary(ctx, c.version)
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, results.ErrNotFound) {
 		return nil, c.takeReference(ctx, monitors.SmallestCanary)
 	} else if err != nil {
 		return nil, err
 	}
-	if last.State == store.CanaryMoved {
+	if last.State == results.CanaryMoved {
 		if accepted, err := c.accepted(ctx); err != nil {
 			return nil, err
 		} else if accepted {
@@ -72,23 +73,23 @@ func (c *canary) watch(ctx context.Context) ([]AlertChange, error) {
 		return nil, err
 	}
 	found, err := c.check(ctx, set)
-	if err == nil && found.PValue <= movedChance && last.State != store.CanaryMoved {
+	if err == nil && found.PValue <= movedChance && last.State != results.CanaryMoved {
 		found, err = c.check(ctx, set)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if found.PValue <= movedChance || last.State == store.CanaryMoved && found.PValue <= backChance {
-		found.State = store.CanaryMoved
+	if found.PValue <= movedChance || last.State == results.CanaryMoved && found.PValue <= backChance {
+		found.State = results.CanaryMoved
 	}
 	changes, err := c.ReportJudgeDrift(ctx, s, c.monitor, JudgeDrift{
-		Judge: c.judge.Name(), Drifted: found.State == store.CanaryMoved, Summary: "The judge itself has moved: " + describeCanary(found) + ".", Now: c.Now,
+		Judge: c.judge.Name(), Drifted: found.State == results.CanaryMoved, Summary: "The judge itself has moved: " + describeCanary(found) + ".", Now: c.Now,
 		Observed: &found.Mean, ExpectedLow: &found.ReferenceMean, ExpectedHigh: &found.ReferenceMean,
 	})
 	if err == nil {
 		err = s.SaveCanary(ctx, found)
 	}
-	if err == nil && found.State == store.CanaryStable && 4*len(set) < 3*definition.Size {
+	if err == nil && found.State == results.CanaryStable && 4*len(set) < 3*definition.Size {
 		err = c.takeReference(ctx, min(definition.Size, 2*len(set))) // the set was chosen when there were few units
 	}
 	return changes, err
@@ -96,9 +97,9 @@ func (c *canary) watch(ctx context.Context) ([]AlertChange, error) {
 
 // accepted tells whether a person has resolved the judge's alert, and so taken it as it now is.
 func (c *canary) accepted(ctx context.Context) (bool, error) {
-	alerts, err := c.store.Alerts(ctx, store.AlertFilter{Monitor: c.version.Monitor, Evaluator: c.version.Evaluator})
-	latest := slices.IndexFunc(alerts, func(a store.Alert) bool { return a.Kind == store.KindJudgeDrift })
-	return latest >= 0 && alerts[latest].Resolution == store.ResolvedByPerson, err
+	alerts, err := c.store.Alerts(ctx, results.AlertFilter{Monitor: c.version.Monitor, Evaluator: c.version.Evaluator})
+	latest := slices.IndexFunc(alerts, func(a results.Alert) bool { return a.Kind == results.KindJudgeDrift })
+	return latest >= 0 && alerts[latest].Resolution == results.ResolvedByPerson, err
 }
 
 // takeReference chooses the set and scores it twice, unless fewer units than least can be had.
@@ -123,14 +124,14 @@ func (c *canary) takeReference(ctx context.Context, least int) error {
 	if err != nil {
 		return err
 	}
-	var set []store.CanaryUnit
+	var set []results.CanaryUnit
 	var kept []judge.Verdict
 	for i, unit := range units {
 		if first[i].Status == judge.StatusOK && second[i].Status == judge.StatusOK {
 			kept = append(kept, second[i])
-			set = append(set, store.CanaryUnit{
-				JudgeVersion: c.version, UnitID: unit.ID, Fields: store.FieldsJSON(unit.Fields),
-				FirstVerdict: first[i].Value, SecondVerdict: second[i].Value, Model: store.Text(second[i].Model),
+			set = append(set, results.CanaryUnit{
+				JudgeVersion: c.version, UnitID: unit.ID, Fields: results.FieldsJSON(unit.Fields),
+				FirstVerdict: first[i].Value, SecondVerdict: second[i].Value, Model: results.Text(second[i].Model),
 			})
 		}
 	}
@@ -138,7 +139,7 @@ func (c *canary) takeReference(ctx context.Context, least int) error {
 	if err != nil {
 		return err
 	}
-	reference.State = store.CanaryReference
+	reference.State = results.CanaryReference
 	return c.store.SaveCanarySet(ctx, reference, set)
 }
 
@@ -160,25 +161,25 @@ func (c *canary) chooseSet(ctx context.Context) (units []*trace.Unit, err error)
 				fields[name] = c.monitor.Masker.MaskValue(name, text)
 			}
 		}
-		unit, err := store.FieldsJSON(fields).Unit(found.ID) // as it will be read back
+		unit, err := results.FieldsJSON(fields).Unit(found.ID) // as it will be read back
 		units = append(units, unit)
 		return err
 	})
 	return units, err
 }
 
-func (c *canary) check(ctx context.Context, set []store.CanaryUnit) (store.Canary, error) {
+func (c *canary) check(ctx context.Context, set []results.CanaryUnit) (results.Canary, error) {
 	units := make([]*trace.Unit, len(set))
 	for i, stored := range set {
 		var err error
 		units[i], err = stored.Fields.Unit(stored.UnitID)
 		if err != nil {
-			return store.Canary{}, err
+			return results.Canary{}, err
 		}
 	}
 	verdicts, err := c.score(ctx, units)
 	if err != nil {
-		return store.Canary{}, err
+		return results.Canary{}, err
 	}
 	return c.compare(set, verdicts)
 }
@@ -199,8 +200,8 @@ func (c *canary) score(ctx context.Context, units []*trace.Unit) ([]judge.Verdic
 	return found, err
 }
 
-func (c *canary) compare(set []store.CanaryUnit, verdicts []judge.Verdict) (store.Canary, error) {
-	found := store.Canary{JudgeVersion: c.version, CheckedAt: c.Now, State: store.CanaryStable, RunID: c.RunID}
+func (c *canary) compare(set []results.CanaryUnit, verdicts []judge.Verdict) (results.Canary, error) {
+	found := results.Canary{JudgeVersion: c.version, CheckedAt: c.Now, State: results.CanaryStable, RunID: c.RunID}
 	var first, second, latest []float64
 	var models, referenceModels []string
 	for i, v := range verdicts {
@@ -221,8 +222,8 @@ func (c *canary) compare(set []store.CanaryUnit, verdicts []judge.Verdict) (stor
 	if found.Units < monitors.SmallestCanary/2 || 2*found.Units < len(set) {
 		return found, fmt.Errorf("the judge gave a score to only %d of its units", found.Units)
 	}
-	names := func(models []string) store.Text {
-		return store.Text(strings.Join(slices.Compact(slices.Sorted(slices.Values(models))), ", "))
+	names := func(models []string) results.Text {
+		return results.Text(strings.Join(slices.Compact(slices.Sorted(slices.Values(models))), ", "))
 	}
 	found.Mean /= float64(found.Units)
 	found.ReferenceMean /= float64(found.Units)
@@ -230,7 +231,7 @@ func (c *canary) compare(set []store.CanaryUnit, verdicts []judge.Verdict) (stor
 	return found, nil
 }
 
-func describeCanary(c store.Canary) string {
+func describeCanary(c results.Canary) string {
 	text := fmt.Sprintf("on the same %d units, %d verdicts of %s changed, and its mean went from %.3g to %.3g", c.Units, c.Changed, c.Evaluator, c.ReferenceMean, c.Mean)
 	if c.Model != c.ReferenceModel {
 		text += fmt.Sprintf("; the provider now answers with %s, not %s", cmp.Or(c.Model, "no name"), cmp.Or(c.ReferenceModel, "no name"))
@@ -247,11 +248,11 @@ func (r *Runner) judgeNote(ctx context.Context, s *store.Store, m *config.Monito
 	last, err := s.LastCanary(ctx, r.judgeVersion(m, evaluator))
 	when := last.CheckedAt.Format("at 2006-01-02 15:04Z") // the note is stored, so "just now" would go stale
 	switch {
-	case errors.Is(err, store.ErrNotFound) || last.State == store.CanaryReference:
+	case errors.Is(err, results.ErrNotFound) || last.State == results.CanaryReference:
 		return "It is too early for the judge's canary to say whether the judge is stable.", nil
 	case err != nil:
 		return "", err
-	case last.State == store.CanaryMoved:
+	case last.State == results.CanaryMoved:
 		return fmt.Sprintf("The judge itself has moved, so the agent may not have: %s (checked %s).", describeCanary(last), when), nil
 	}
 	return fmt.Sprintf("The judge was stable when its canary was checked, %s: %s.", when, describeCanary(last)), nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/health"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -48,7 +49,7 @@ func (x *run) claim(ctx context.Context) error {
 }
 
 // readPosition reads where earlier runs left the monitor, and refuses one that is another project's.
-func (x *run) readPosition(ctx context.Context) (*store.Position, error) {
+func (x *run) readPosition(ctx context.Context) (*results.Position, error) {
 	name := x.monitor.Name
 	edge := lookbackEdge(x.monitor.Monitor, x.Now)
 	position, err := x.store.Position(ctx, store.PositionQuery{
@@ -59,7 +60,7 @@ func (x *run) readPosition(ctx context.Context) (*store.Position, error) {
 	}
 	x.report.HasMail = position.Undelivered > 0
 
-	standing := store.Standing{Holder: position.Holder, Owner: position.Owner, PublishedUntil: position.PublishedUntil}
+	standing := results.Standing{Holder: position.Holder, Owner: position.Owner, PublishedUntil: position.PublishedUntil}
 	if heldByRival(x.owner, standing) && !x.TakeOver {
 		x.conflict = new(health.Conflict(place(x.Project), name, standing, x.Now))
 		return nil, errors.New(x.conflict.Reason + " " + x.conflict.NextStep)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -32,7 +33,7 @@ func (x *run) define(ctx context.Context) error {
 	m := x.monitor
 	tags, _ := json.Marshal(append([]string{}, m.Tags...))
 	return x.lease.Define(ctx, store.Definition{
-		Monitor: m.Name, Description: store.Text(m.Description), Agent: m.Agent, Scope: m.Scope, Priority: store.Text(m.Priority),
-		Tags: store.JSON(tags), Definition: x.Project.Settings.Scrub(m.Definition), UpdatedAt: x.report.StartedAt,
+		Monitor: m.Name, Description: results.Text(m.Description), Agent: m.Agent, Scope: m.Scope, Priority: results.Text(m.Priority),
+		Tags: results.JSON(tags), Definition: x.Project.Settings.Scrub(m.Definition), UpdatedAt: x.report.StartedAt,
 	})
 }

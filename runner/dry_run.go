@@ -3,7 +3,7 @@ package runner
 import (
 	"context"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -37,7 +37,7 @@ func (x *run) describeRetirements(ctx context.Context) error {
 	if !x.plan.redefined {
 		return nil
 	}
-	active, err := x.store.Alerts(ctx, store.AlertFilter{Monitor: x.monitor.Name, Active: true})
+	active, err := x.store.Alerts(ctx, results.AlertFilter{Monitor: x.monitor.Name, Active: true})
 	test := x.newTest()
 	for _, a := range active {
 		if !test.IsCurrent(&a) {

@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/sql/compile"
 )
@@ -65,20 +65,20 @@ func (e *evaluator) check(pick *compile.Pick, unit *trace.Unit) judge.Verdict {
 	if e.goCheck != nil {
 		result := e.goCheck.Evaluate(unit)
 		if !result.Applicable {
-			return judge.Verdict{Status: store.StatusNotApplicable, MissingField: result.MissingField, Reasoning: result.Reason}
+			return judge.Verdict{Status: results.StatusNotApplicable, MissingField: result.MissingField, Reasoning: result.Reason}
 		}
-		return judge.Verdict{Status: store.StatusOK, Value: result.Value, Score: result.Value, Passed: result.Passed, Reasoning: result.Reason}
+		return judge.Verdict{Status: results.StatusOK, Value: result.Value, Score: result.Value, Passed: result.Passed, Reasoning: result.Reason}
 	}
 	result := pick.Checks[e.name]
 	switch {
 	case result.Error != "":
-		return judge.Verdict{Status: store.StatusError, Reasoning: result.Error}
+		return judge.Verdict{Status: results.StatusError, Reasoning: result.Error}
 	case !result.Applicable:
-		return judge.Verdict{Status: store.StatusNotApplicable, MissingField: e.missingFieldOfSQL()}
+		return judge.Verdict{Status: results.StatusNotApplicable, MissingField: e.missingFieldOfSQL()}
 	case result.Passed:
-		return judge.Verdict{Status: store.StatusOK, Value: result.Value, Score: 1, Passed: true}
+		return judge.Verdict{Status: results.StatusOK, Value: result.Value, Score: 1, Passed: true}
 	}
-	return judge.Verdict{Status: store.StatusOK, Value: result.Value, Reasoning: failureReason(e.sqlCheck, result.Value)}
+	return judge.Verdict{Status: results.StatusOK, Value: result.Value, Reasoning: failureReason(e.sqlCheck, result.Value)}
 }
 
 // missingFieldOfSQL names the field that a unit lacked, if a check in the warehouse has no value for it.

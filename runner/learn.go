@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/evaluators/anomaly"
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -30,7 +31,7 @@ const (
 
 // lesson is a baseline to learn, for a version that an anomaly condition watches and that has too little history.
 type lesson struct {
-	store.Series
+	results.Series
 	// until is the start of the version's first bucket, where the past ends.
 	until time.Time
 	// valued is false if only the population is watched, which takes no evaluation.
@@ -38,7 +39,7 @@ type lesson struct {
 }
 
 // chooseLessons finds the baselines that a new or edited monitor lacks.
-func (x *run) chooseLessons(ctx context.Context, p *plan, position *store.Position, published map[string][]store.Count) ([]lesson, error) {
+func (x *run) chooseLessons(ctx context.Context, p *plan, position *results.Position, published map[string][]results.Count) ([]lesson, error) {
 	m := x.monitor
 	watched := slices.ContainsFunc(m.Alerts, func(a monitors.Alert) bool { return a.Anomalous() })
 	if !m.Learn || !watched || !p.redefined && !p.first && !p.learning || p.first && len(p.due) == 0 {
@@ -54,7 +55,7 @@ func (x *run) chooseLessons(ctx context.Context, p *plan, position *store.Positi
 	}
 	var lessons []lesson
 	for _, evaluator := range m.Evaluators() {
-		l := lesson{Series: store.Series{Evaluator: evaluator, Version: x.Version(m, evaluator)}}
+		l := lesson{Series: results.Series{Evaluator: evaluator, Version: x.Version(m, evaluator)}}
 		wanted := false
 		anew := false
 		for _, a := range m.Alerts {
@@ -105,12 +106,12 @@ func (p *plan) learningMark() string {
 }
 
 // hasNewSegments tells whether an edit has changed the segments, none of which then has a history.
-func (x *run) hasNewSegments(ctx context.Context, p *plan, position *store.Position) (bool, error) {
+func (x *run) hasNewSegments(ctx context.Context, p *plan, position *results.Position) (bool, error) {
 	m := x.monitor
 	if p.first || len(m.Segments) == 0 {
 		return false, nil
 	}
-	if strings.HasSuffix(string(position.TestedDefinition), learningSegments) {
+	if strings.HasSuffix(string(position.EvaluatedDefinition), learningSegments) {
 		return true, nil
 	}
 	text, err := x.store.LastDefinition(ctx, m.Name)
@@ -147,7 +148,7 @@ func (x *run) isFailing(name string) bool {
 			return e.total.Scored == 0
 		}
 	}
-	return slices.ContainsFunc(x.troubles, func(t store.Trouble) bool { return t.Kind == store.TroubleJudge && t.Evaluator == name })
+	return slices.ContainsFunc(x.troubles, func(t results.Trouble) bool { return t.Kind == results.TroubleJudge && t.Evaluator == name })
 }
 
 func (x *run) needsJudge(l lesson) bool {
@@ -155,7 +156,7 @@ func (x *run) needsJudge(l lesson) bool {
 }
 
 // learnUntil returns the series that it is done with, even if a judge stopped before the rest.
-func (x *run) learnUntil(ctx context.Context, until time.Time, lessons []lesson) ([]store.Series, error) {
+func (x *run) learnUntil(ctx context.Context, until time.Time, lessons []lesson) ([]results.Series, error) {
 	past, err := x.pastUntil(ctx, until)
 	if err != nil {
 		return nil, err
@@ -164,7 +165,7 @@ func (x *run) learnUntil(ctx context.Context, until time.Time, lessons []lesson)
 	if err := past.scan(ctx, lessons); err != nil {
 		return nil, err
 	}
-	var learnt []store.Series
+	var learnt []results.Series
 	var judgeErr error
 	for _, l := range lessons {
 		calls := x.report.JudgeCalls
@@ -185,7 +186,7 @@ func (x *run) learnUntil(ctx context.Context, until time.Time, lessons []lesson)
 	if x.DryRun || len(learnt) == 0 || !past.hasUnits() {
 		return learnt, judgeErr
 	}
-	err = x.lease.SaveBaseline(ctx, store.Baseline{Series: learnt, Rows: past.rowsOf(learnt), RetestFrom: until, Forgotten: until.Add(-4 * longPast)})
+	err = x.lease.SaveBaseline(ctx, store.Baseline{Series: learnt, Rows: past.rowsOf(learnt), EvaluateFrom: until, Forgotten: until.Add(-4 * longPast)})
 	if err != nil {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/spool"
-	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/scoring"
 	"github.com/assay/assay/sql/compile"
@@ -66,7 +66,7 @@ func (p *past) scan(ctx context.Context, lessons []lesson) error {
 		for _, r := range b.ranges {
 			statistics := &b.buckets[r.Start].statistics
 			p.population[r] = statistics.Population
-			if err := p.addPopulation(judges, r, store.WholeBucket, statistics); err != nil {
+			if err := p.addPopulation(judges, r, results.WholeBucket, statistics); err != nil {
 				return err
 			}
 		}
@@ -173,7 +173,7 @@ func (x *run) eachBatch(ctx context.Context, buckets []bucket.Range, use func(*b
 
 func (p *past) addPopulation(lessons []lesson, r bucket.Range, segment string, statistics *compile.Statistics) error {
 	for _, l := range lessons {
-		err := p.add(&store.SegmentMetric{Segment: segment, Metric: store.Metric{
+		err := p.add(&results.SegmentMetric{Segment: segment, Metric: results.Metric{
 			Monitor: p.run.monitor.Name, Evaluator: l.Evaluator, Version: l.Version,
 			BucketStart: r.Start, BucketEnd: r.End, Population: statistics.Population,
 		}})
@@ -188,7 +188,7 @@ func (p *past) addMetrics(b *batch) error {
 	finished := b.finishedRanges()
 	if len(b.monitor.Segments) > 0 {
 		for whole := range b.metrics(finished) {
-			if err := p.add(&store.SegmentMetric{Metric: whole.Metric, Segment: store.WholeBucket}); err != nil {
+			if err := p.add(&results.SegmentMetric{Metric: whole.Metric, Segment: results.WholeBucket}); err != nil {
 				return err
 			}
 		}
@@ -204,9 +204,9 @@ func (p *past) addMetrics(b *batch) error {
 	return nil
 }
 
-func (p *past) add(row *store.SegmentMetric) error {
+func (p *past) add(row *results.SegmentMetric) error {
 	encoded, err := json.Marshal(struct {
-		store.Metric
+		results.Metric
 		Segment string `json:"segment"`
 	}{row.Metric, row.Segment})
 	if err != nil {
@@ -216,14 +216,14 @@ func (p *past) add(row *store.SegmentMetric) error {
 }
 
 // rowsOf lists some series' rows of baselines.
-func (p *past) rowsOf(series []store.Series) iter.Seq2[*store.SegmentMetric, error] {
-	return func(yield func(*store.SegmentMetric, error) bool) {
+func (p *past) rowsOf(series []results.Series) iter.Seq2[*results.SegmentMetric, error] {
+	return func(yield func(*results.SegmentMetric, error) bool) {
 		for encoded, err := range p.rows.All() {
-			var row store.SegmentMetric
+			var row results.SegmentMetric
 			if err == nil {
 				err = json.Unmarshal(*encoded, &row)
 			}
-			wanted := slices.Contains(series, store.Series{Evaluator: row.Evaluator, Version: row.Version})
+			wanted := slices.Contains(series, results.Series{Evaluator: row.Evaluator, Version: row.Version})
 			if (wanted || err != nil) && !yield(&row, err) {
 				return
 			}

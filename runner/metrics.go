@@ -12,7 +12,7 @@ import (
 
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -33,31 +33,31 @@ type sampledValue struct {
 
 // count adds a sampled unit's outcomes to its bucket.
 func (b *batch) count(pick *compile.Pick, outcomes []outcome) {
-	results := b.buckets[pick.BucketStart]
-	results.done++
-	if results.strata[pick.Stratum] == nil {
-		results.strata[pick.Stratum] = &stratum{population: float64(pick.StratumPopulation)}
+	bucketResult := b.buckets[pick.BucketStart]
+	bucketResult.done++
+	if bucketResult.strata[pick.Stratum] == nil {
+		bucketResult.strata[pick.Stratum] = &stratum{population: float64(pick.StratumPopulation)}
 	}
-	results.strata[pick.Stratum].done++
+	bucketResult.strata[pick.Stratum].done++
 	for _, o := range outcomes {
 		if b.evaluators[o.Evaluator].coversAll() {
 			continue
 		}
-		if results.tallies[pick.Segment] == nil {
-			results.tallies[pick.Segment] = make([]tally, len(b.evaluators))
+		if bucketResult.tallies[pick.Segment] == nil {
+			bucketResult.tallies[pick.Segment] = make([]tally, len(b.evaluators))
 		}
-		t, v := &results.tallies[pick.Segment][o.Evaluator], &o.Verdict
+		t, v := &bucketResult.tallies[pick.Segment][o.Evaluator], &o.Verdict
 		switch v.Status {
-		case store.StatusOK:
+		case results.StatusOK:
 			if t.values == nil {
 				t.values = map[sampledValue]int64{}
 			}
 			t.values[sampledValue{v.Value, v.Score, v.Passed, pick.Stratum}]++
-		case store.StatusNotApplicable:
+		case results.StatusNotApplicable:
 			t.notApplicable++
 		default:
 			t.errors++
-			results.retry = results.retry || v.Retry
+			bucketResult.retry = bucketResult.retry || v.Retry
 		}
 		if o.Priced {
 			t.nanoUSD += int64(math.Round(*v.CostUSD * 1e9))
@@ -66,10 +66,10 @@ func (b *batch) count(pick *compile.Pick, outcomes []outcome) {
 }
 
 // metric describes one evaluator over a bucket, or over the segment that statistics are of.
-func (b *batch) metric(results *bucketResults, statistics *compile.Statistics, index int) store.Metric {
+func (b *batch) metric(bucketResult *bucketResults, statistics *compile.Statistics, index int) results.Metric {
 	e := b.evaluators[index]
-	m := store.Metric{
-		Monitor: b.monitor.Name, Evaluator: e.name, BucketStart: results.Start, BucketEnd: results.End,
+	m := results.Metric{
+		Monitor: b.monitor.Name, Evaluator: e.name, BucketStart: bucketResult.Start, BucketEnd: bucketResult.End,
 		Version: e.version, Population: statistics.Population,
 	}
 	var d distribution
@@ -82,12 +82,12 @@ func (b *batch) metric(results *bucketResults, statistics *compile.Statistics, i
 	} else {
 		segments := []string{statistics.Segment}
 		if statistics.Segment == "" {
-			segments = slices.Collect(maps.Keys(results.tallies))
+			segments = slices.Collect(maps.Keys(bucketResult.tallies))
 		}
 		values := map[sampledValue]int64{}
 		nanoUSD := int64(0)
 		for _, segment := range segments {
-			if tallies := results.tallies[segment]; tallies != nil {
+			if tallies := bucketResult.tallies[segment]; tallies != nil {
 				t := tallies[index]
 				m.NotApplicable += t.notApplicable
 				m.Errors += t.errors
@@ -99,7 +99,7 @@ func (b *batch) metric(results *bucketResults, statistics *compile.Statistics, i
 			}
 		}
 		m.CostUSD = float64(nanoUSD) / 1e9
-		d = distributionOfSample(values, results.strata)
+		d = distributionOfSample(values, bucketResult.strata)
 	}
 	if m.Scored > 0 {
 		d.fill(&m, e)
@@ -149,7 +149,7 @@ func distributionOfSample(counts map[sampledValue]int64, strata map[int64]*strat
 	return d
 }
 
-func (d distribution) fill(m *store.Metric, e *evaluator) {
+func (d distribution) fill(m *results.Metric, e *evaluator) {
 	m.Weight = *rounded(d.Weight)
 	m.EffectiveN = *rounded(d.N)
 	m.ValueSum = *rounded(d.Mean * d.Weight)
@@ -178,13 +178,13 @@ func rounded(value float64) *float64 {
 }
 
 // metrics lists the rows of metrics for finished buckets.
-func (b *batch) metrics(finished []bucket.Range) iter.Seq2[*store.BucketMetric, error] {
-	return func(yield func(*store.BucketMetric, error) bool) {
+func (b *batch) metrics(finished []bucket.Range) iter.Seq2[*results.BucketMetric, error] {
+	return func(yield func(*results.BucketMetric, error) bool) {
 		for _, r := range finished {
-			results := b.buckets[r.Start]
+			bucketResult := b.buckets[r.Start]
 			day := r.Start.In(b.monitor.Calendar.Zone).Format(time.DateOnly)
 			for i := range b.evaluators {
-				if !yield(&store.BucketMetric{Metric: b.metric(results, &results.statistics, i), Day: day}, nil) {
+				if !yield(&results.BucketMetric{Metric: b.metric(bucketResult, &bucketResult.statistics, i), Day: day}, nil) {
 					return
 				}
 			}
@@ -193,11 +193,11 @@ func (b *batch) metrics(finished []bucket.Range) iter.Seq2[*store.BucketMetric, 
 }
 
 // segmentMetrics lists the rows of segment_metrics. With no segments, each bucket is its own.
-func (b *batch) segmentMetrics(finished []bucket.Range) iter.Seq2[*store.SegmentMetric, error] {
-	return func(yield func(*store.SegmentMetric, error) bool) {
+func (b *batch) segmentMetrics(finished []bucket.Range) iter.Seq2[*results.SegmentMetric, error] {
+	return func(yield func(*results.SegmentMetric, error) bool) {
 		if len(b.monitor.Segments) == 0 {
 			for whole := range b.metrics(finished) {
-				if !yield(&store.SegmentMetric{Metric: whole.Metric, Segment: store.WholeBucket, SegmentValues: "{}"}, nil) {
+				if !yield(&results.SegmentMetric{Metric: whole.Metric, Segment: results.WholeBucket, SegmentValues: "{}"}, nil) {
 					return
 				}
 			}
@@ -207,10 +207,10 @@ func (b *batch) segmentMetrics(finished []bucket.Range) iter.Seq2[*store.Segment
 				yield(nil, err)
 				return
 			}
-			results := b.buckets[statistics.BucketStart]
+			bucketResult := b.buckets[statistics.BucketStart]
 			values := b.segmentValues(statistics)
-			for i := 0; i < len(b.evaluators) && results.finished(); i++ {
-				if !yield(&store.SegmentMetric{Metric: b.metric(results, statistics, i), Segment: statistics.Segment, SegmentValues: values}, nil) {
+			for i := 0; i < len(b.evaluators) && bucketResult.finished(); i++ {
+				if !yield(&results.SegmentMetric{Metric: b.metric(bucketResult, statistics, i), Segment: statistics.Segment, SegmentValues: values}, nil) {
 					return
 				}
 			}
@@ -218,7 +218,7 @@ func (b *batch) segmentMetrics(finished []bucket.Range) iter.Seq2[*store.Segment
 	}
 }
 
-func (b *batch) segmentValues(statistics *compile.Statistics) store.JSON {
+func (b *batch) segmentValues(statistics *compile.Statistics) results.JSON {
 	values := map[string]*string{}
 	for _, segment := range b.monitor.Segments {
 		if value, ok := statistics.SegmentValues[segment.Name]; ok {
@@ -228,5 +228,5 @@ func (b *batch) segmentValues(statistics *compile.Statistics) store.JSON {
 		}
 	}
 	encoded, _ := json.Marshal(values)
-	return store.JSON(encoded)
+	return results.JSON(encoded)
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -17,15 +17,15 @@ func place(p *config.Project) string {
 }
 
 // OwnerOf says which project a monitor is of, and what it reads there.
-func OwnerOf(p *config.Project, m *monitors.Monitor) store.Owner {
-	owner := store.Owner{Project: store.Text(place(p)), Agent: store.Text(m.Agent), Source: "loaded"}
+func OwnerOf(p *config.Project, m *monitors.Monitor) results.Owner {
+	owner := results.Owner{Project: results.Text(place(p)), Agent: results.Text(m.Agent), Source: "loaded"}
 	if agent := p.Settings.Agents[m.Agent]; agent != nil && !agent.Loaded() {
-		owner.Source = store.Text(shortHash(fmt.Sprint(agent.Table), fmt.Sprint(agent.Query), agent.Files))
+		owner.Source = results.Text(shortHash(fmt.Sprint(agent.Table), fmt.Sprint(agent.Query), agent.Files))
 	}
 	return owner
 }
 
 // heldByRival tells whether the results stored under a monitor's name are another project's.
-func heldByRival(owner store.Owner, standing store.Standing) bool {
-	return standing.PublishedUntil != nil && standing.Rivals(owner, standing.OnThisHost())
+func heldByRival(owner results.Owner, standing results.Standing) bool {
+	return standing.PublishedUntil != nil && standing.Rivals(owner, standing.OnThisHost)
 }

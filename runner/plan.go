@@ -10,7 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -30,8 +30,8 @@ type plan struct {
 	// kept names, for some of them, the evaluators whose rows stay as they are.
 	kept map[bucket.Range][]string
 	// closed are undone buckets in which nothing more can be done.
-	closed []store.Bucket
-	known  map[bucket.Range]store.Bucket
+	closed []results.Bucket
+	known  map[bucket.Range]results.Bucket
 	census map[time.Time]compile.Census
 	// basis identifies how checksums are made, and versions what the evaluators now mean and read.
 	basis, versions string
@@ -46,7 +46,7 @@ type plan struct {
 	redefined      bool
 	// mends is true if the run fills a gap after an edit.
 	mends   bool
-	renamed map[store.Series]string
+	renamed map[results.Series]string
 	// learning is true if an earlier run left a baseline to learn.
 	learning bool
 	// lessons are the baselines to learn.
@@ -69,13 +69,13 @@ func (x *run) settled(b bucket.Range) bool {
 	return b.End.Before(lookbackEdge(x.monitor.Monitor, x.Now))
 }
 
-func (x *run) makePlan(ctx context.Context, position *store.Position) (*plan, error) {
+func (x *run) makePlan(ctx context.Context, position *results.Position) (*plan, error) {
 	p := x.newPlan(position)
 	candidates, err := x.candidates(ctx, p, position)
 	if err != nil {
 		return nil, err
 	}
-	var published map[string][]store.Count
+	var published map[string][]results.Count
 	var gaps map[bucket.Range][]string
 	if (p.redefined || p.learning) && !p.first {
 		published, err = x.publishedSince(ctx, p, candidates)
@@ -106,19 +106,19 @@ func (x *run) makePlan(ctx context.Context, position *store.Position) (*plan, er
 	return p, err
 }
 
-func (x *run) newPlan(position *store.Position) *plan {
+func (x *run) newPlan(position *results.Position) *plan {
 	m := x.monitor.Monitor
 	p := &plan{
-		known:        map[bucket.Range]store.Bucket{},
+		known:        map[bucket.Range]results.Bucket{},
 		kept:         map[bucket.Range][]string{},
 		basis:        x.query.Basis(),
 		versions:     shortHash(append(x.versions(x.monitor), string(x.owner.Source))...),
 		first:        position.FollowedUntil == nil,
-		redefined:    !strings.HasPrefix(string(position.TestedDefinition), x.definitionHash()),
-		learning:     strings.Contains(string(position.TestedDefinition), learningVersions),
+		redefined:    !strings.HasPrefix(string(position.EvaluatedDefinition), x.definitionHash()),
+		learning:     strings.Contains(string(position.EvaluatedDefinition), learningVersions),
 		renamed:      x.renamedVersions(position),
 		unfinished:   position.RunID != "" || position.UnfinishedRuns > 0 || slices.ContainsFunc(x.troubles, stopsRuns),
-		untestedFrom: *cmp.Or(position.UntestedFrom, &time.Time{}),
+		untestedFrom: *cmp.Or(position.UnevaluatedFrom, &time.Time{}),
 	}
 	if x.Project.Broken[m.Name] != nil { // a server is running its last good version, and must say so
 		p.unfinished = true
@@ -138,7 +138,7 @@ func (x *run) newPlan(position *store.Position) *plan {
 }
 
 // candidates lists the buckets that may be due.
-func (x *run) candidates(ctx context.Context, p *plan, position *store.Position) ([]bucket.Range, error) {
+func (x *run) candidates(ctx context.Context, p *plan, position *results.Position) ([]bucket.Range, error) {
 	m := x.monitor.Monitor
 	finished := finishedUntil(m, x.Now)
 	span, err := x.spanToTake(ctx, p, position.FollowedUntil)
@@ -167,7 +167,7 @@ func (x *run) candidates(ctx context.Context, p *plan, position *store.Position)
 	lastRows := p.lastBucketWithRows()
 	for b, known := range p.known {
 		emptyAtEnd := b.Start.After(lastRows) && b.End.After(x.Now.Add(-longestGap))
-		if !b.End.After(finished) && (known.State != store.BucketDone || !x.settled(b) || emptyAtEnd) {
+		if !b.End.After(finished) && (known.State != results.BucketDone || !x.settled(b) || emptyAtEnd) {
 			candidates = append(candidates, b)
 		}
 	}
@@ -236,7 +236,7 @@ func (x *run) choose(p *plan, candidates []bucket.Range) {
 			if x.settled(b) {
 				p.close(b)
 			}
-		case before.State != store.BucketDone || x.changed(p, b) || x.backfills():
+		case before.State != results.BucketDone || x.changed(p, b) || x.backfills():
 			p.due = append(p.due, b)
 		}
 	}
@@ -247,8 +247,8 @@ func (x *run) choose(p *plan, candidates []bucket.Range) {
 
 // close marks a known bucket as done, with the results that it has.
 func (p *plan) close(b bucket.Range) {
-	if known, found := p.known[b]; found && known.State != store.BucketDone {
-		known.State = store.BucketDone
+	if known, found := p.known[b]; found && known.State != results.BucketDone {
+		known.State = results.BucketDone
 		p.closed = append(p.closed, known)
 	}
 }

@@ -8,22 +8,22 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // longestGap is how far back a mend fills in what a mistake left empty.
 const longestGap = 35 * 24 * time.Hour
 
 // publishedSince reads the counts of the recent buckets and of some others, under today's names of their versions.
-func (x *run) publishedSince(ctx context.Context, p *plan, buckets []bucket.Range) (map[string][]store.Count, error) {
+func (x *run) publishedSince(ctx context.Context, p *plan, buckets []bucket.Range) (map[string][]results.Count, error) {
 	within := bucket.Range{Start: x.Now.Add(-longestGap), End: bucket.Later(x.Now, p.recordedUntil)}
 	for _, b := range buckets {
-		within.Start = bucket.Earlier(within.Start, b.Start.Add(-store.LongestBucket))
+		within.Start = bucket.Earlier(within.Start, b.Start.Add(-results.LongestBucket))
 	}
 	published, err := x.store.Counts(ctx, x.monitor.Name, within)
 	for _, counts := range published {
 		for i, c := range counts {
-			if current, renamed := p.renamed[store.Series{Evaluator: c.Evaluator, Version: c.Version}]; renamed {
+			if current, renamed := p.renamed[results.Series{Evaluator: c.Evaluator, Version: c.Version}]; renamed {
 				counts[i].Version = current
 			}
 		}
@@ -32,7 +32,7 @@ func (x *run) publishedSince(ctx context.Context, p *plan, buckets []bucket.Rang
 }
 
 // findGaps gives the buckets since each evaluator's last score, which an edit may mend, with the evaluators that lack each.
-func (x *run) findGaps(p *plan, published map[string][]store.Count) map[bucket.Range][]string {
+func (x *run) findGaps(p *plan, published map[string][]results.Count) map[bucket.Range][]string {
 	gaps := map[bucket.Range][]string{}
 	if x.backfills() || !p.redefined {
 		return gaps
@@ -49,7 +49,7 @@ func (x *run) findGaps(p *plan, published map[string][]store.Count) map[bucket.R
 			}
 			gaps[b] = append(gaps[b], evaluator)
 			if _, known := p.known[b]; !known {
-				p.known[b] = store.Bucket{Monitor: x.monitor.Name, Start: b.Start, End: b.End, State: store.BucketDone, SourceRows: c.SourceRows}
+				p.known[b] = results.Bucket{Monitor: x.monitor.Name, Start: b.Start, End: b.End, State: results.BucketDone, SourceRows: c.SourceRows}
 			}
 		}
 	}
@@ -66,7 +66,7 @@ func withGaps(candidates []bucket.Range, gaps map[bucket.Range][]string) []bucke
 }
 
 // fillGaps makes those buckets of the gaps due that could now come out otherwise, for the evaluators that lack them.
-func (x *run) fillGaps(p *plan, gaps map[bucket.Range][]string, published map[string][]store.Count) {
+func (x *run) fillGaps(p *plan, gaps map[bucket.Range][]string, published map[string][]results.Count) {
 	mendable := map[bucket.Range]bool{}
 	for _, evaluator := range x.monitor.Evaluators() {
 		version := x.Version(x.monitor, evaluator)
@@ -104,7 +104,7 @@ func (x *run) mayMeetOtherVersions(p *plan) bool {
 
 // keepOtherVersions leaves alone each evaluator that has scores of another version, or from another source, in a due bucket.
 // A bucket in which that is every evaluator is not due.
-func (x *run) keepOtherVersions(p *plan, published map[string][]store.Count) {
+func (x *run) keepOtherVersions(p *plan, published map[string][]results.Count) {
 	if x.backfills() {
 		return
 	}
@@ -141,7 +141,7 @@ func (x *run) keepOtherVersions(p *plan, published map[string][]store.Count) {
 }
 
 // describeEdits says what an edit has given a new meaning.
-func (x *run) describeEdits(p *plan, position *store.Position, published map[string][]store.Count) {
+func (x *run) describeEdits(p *plan, position *results.Position, published map[string][]results.Count) {
 	if !p.redefined {
 		return
 	}
@@ -153,7 +153,7 @@ func (x *run) describeEdits(p *plan, position *store.Position, published map[str
 		version := x.Version(x.monitor, evaluator)
 		switch {
 		case len(counts) == 0 || counts[len(counts)-1].Version == version:
-		case slices.ContainsFunc(counts, func(c store.Count) bool { return c.Version == version }):
+		case slices.ContainsFunc(counts, func(c results.Count) bool { return c.Version == version }):
 			x.report.edit("%s is back at its earlier version %s.", evaluator, version)
 		case x.backfills():
 			x.report.edit("%s has a new version, %s, which replaces its results in the buckets of this backfill.", evaluator, version)

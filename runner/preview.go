@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/runner/scoring"
@@ -120,7 +121,7 @@ func (p *Preview) add(m *config.Monitor, unit *Found, evaluator, prompt string, 
 		UnitID: unit.ID, BucketStart: unit.BucketStart, Segment: m.Masker.Mask(unit.Segment), Evaluator: evaluator, Prompt: prompt,
 		Status: v.Status, Label: v.Label, Reasoning: m.Masker.Mask(v.Reasoning), Model: v.Model, CostUSD: v.CostUSD,
 	}
-	if v.Status == store.StatusOK {
+	if v.Status == results.StatusOK {
 		row.Value = &v.Value
 		row.Passed = &v.Passed
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -42,7 +43,7 @@ func (b *batch) publish(ctx context.Context, state string) error {
 	}
 	if !plan.begun {
 		publication.Buckets = append(publication.Buckets, plan.closed...)
-		publication.Fresh = !slices.ContainsFunc(publication.Buckets, func(mark store.Bucket) bool { return mark.Start.Before(plan.recordedUntil) })
+		publication.Fresh = !slices.ContainsFunc(publication.Buckets, func(mark results.Bucket) bool { return mark.Start.Before(plan.recordedUntil) })
 	}
 	if err := b.lease.Publish(ctx, publication); err != nil {
 		return err
@@ -60,36 +61,36 @@ func (b *batch) publish(ctx context.Context, state string) error {
 	return nil
 }
 
-func (b *batch) markPublished(results *bucketResults, state string) store.Bucket {
-	r := results.Range
+func (b *batch) markPublished(bucketResult *bucketResults, state string) results.Bucket {
+	r := bucketResult.Range
 	census := b.plan.census[r.Start]
-	mark := store.Bucket{Monitor: b.monitor.Name, Start: r.Start, End: r.End, State: state, SourceRows: census.SourceRows, PublishedAt: &b.Now}
+	mark := results.Bucket{Monitor: b.monitor.Name, Start: r.Start, End: r.End, State: state, SourceRows: census.SourceRows, PublishedAt: &b.Now}
 	mark.Source = b.owner.Source
-	if state == store.BucketChecked {
+	if state == results.BucketChecked {
 		mark.Judged = b.plan.known[r].Judged
 		mark.WaitingSince = b.waitingSinceOf(r)
-	} else if results.retry || len(b.neverFound()) > 0 {
-		mark.State = store.BucketUndone
+	} else if bucketResult.retry || len(b.neverFound()) > 0 {
+		mark.State = results.BucketUndone
 	}
 	if !b.settled(r) {
-		mark.Checksum = store.Text(census.Checksum)
-		mark.Basis = store.Text(b.plan.basis)
+		mark.Checksum = results.Text(census.Checksum)
+		mark.Basis = results.Text(b.plan.basis)
 	}
 	if len(b.plan.kept[r]) == 0 {
-		mark.Versions = store.Text(b.plan.versions)
+		mark.Versions = results.Text(b.plan.versions)
 	}
 	return mark
 }
 
 // markWaiting keeps what was published of a bucket that is left for later.
-func (b *batch) markWaiting(r bucket.Range) store.Bucket {
+func (b *batch) markWaiting(r bucket.Range) results.Bucket {
 	mark := b.plan.known[r]
 	mark.Monitor = b.monitor.Name
 	mark.Start = r.Start
 	mark.End = r.End
 	mark.WaitingSince = b.waitingSinceOf(r)
 	if b.backfills() || !b.checked(r) {
-		mark.State = store.BucketUndone
+		mark.State = results.BucketUndone
 	}
 	if results := b.buckets[r.Start]; results != nil {
 		if results.done > mark.Judged && mark.WaitingSince != nil {
@@ -102,7 +103,7 @@ func (b *batch) markWaiting(r bucket.Range) store.Bucket {
 
 func (b *batch) waitingSinceOf(r bucket.Range) *time.Time {
 	known := b.plan.known[r]
-	if !b.backfills() && (known.State == "" || known.State == store.BucketDone) {
+	if !b.backfills() && (known.State == "" || known.State == results.BucketDone) {
 		return &b.Now
 	}
 	return known.WaitingSince
@@ -112,31 +113,31 @@ func (b *batch) waitingSinceOf(r bucket.Range) *time.Time {
 func (b *batch) account(ranges []bucket.Range, state string) {
 	report := b.report
 	for _, r := range ranges {
-		results := b.buckets[r.Start]
+		bucketResult := b.buckets[r.Start]
 		for i, e := range b.evaluators {
 			if !b.DryRun {
-				e.add(b.metric(results, &results.statistics, i))
+				e.add(b.metric(bucketResult, &bucketResult.statistics, i))
 			}
 		}
-		if state == store.BucketChecked {
+		if state == results.BucketChecked {
 			report.Checked++
 			continue
 		}
 		report.Buckets++
-		report.InWindow += results.statistics.InWindow
-		report.Matched += results.statistics.Population
-		report.Sampled += int64(results.wanted)
+		report.InWindow += bucketResult.statistics.InWindow
+		report.Matched += bucketResult.statistics.Population
+		report.Sampled += int64(bucketResult.wanted)
 		report.From = new(bucket.Earlier(*cmp.Or(report.From, &r.Start), r.Start))
 		report.To = new(bucket.Later(*cmp.Or(report.To, &r.End), r.End))
 		b.progress.BucketsDone++
-		if results.statistics.Population > 0 {
+		if bucketResult.statistics.Population > 0 {
 			b.unitsUntil = bucket.Later(b.unitsUntil, r.End)
 		}
 	}
 	b.tellProgress()
 }
 
-func (e *evaluator) add(m store.Metric) {
+func (e *evaluator) add(m results.Metric) {
 	t := &e.total
 	t.Scored += m.Scored
 	t.NotApplicable += m.NotApplicable

@@ -11,13 +11,14 @@ import (
 
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner/scoring"
 )
 
 // Report accounts for a run. After a dry run, its calls, tokens and cost are predictions.
 type Report struct {
-	store.Run
+	results.Run
 	DryRun bool `json:"dry_run"`
 	// From and To enclose the buckets that were published.
 	From *time.Time `json:"from"`
@@ -34,7 +35,7 @@ type Report struct {
 	// Edits says, a sentence each, what follows from an edit to the monitor.
 	Edits []string `json:"edits,omitempty"`
 	// Troubles are what keeps the monitor from doing its job, if the run had work to do.
-	Troubles []store.Trouble `json:"troubles,omitempty"`
+	Troubles []results.Trouble `json:"troubles,omitempty"`
 	// HasMail is false when the outbox is known to be empty.
 	HasMail bool `json:"-"`
 }
@@ -71,7 +72,7 @@ func newReport(m *config.Monitor, options Options, started time.Time) *Report {
 		asOf = options.To.UTC() // so that a backfill does not count as a scheduled run
 	}
 	return &Report{
-		Run:    store.Run{RunID: options.RunID, Monitor: m.Name, StartedAt: started, AsOf: asOf, Status: store.RunRunning},
+		Run:    results.Run{RunID: options.RunID, Monitor: m.Name, StartedAt: started, AsOf: asOf, Status: results.RunRunning},
 		DryRun: options.DryRun, Evaluators: []EvaluatorReport{}, Alerts: []alert.Change{},
 	}
 }
@@ -80,7 +81,7 @@ func (r *Report) note(format string, args ...any) {
 	if r.Message != "" {
 		r.Message += "; "
 	}
-	r.Message += store.Text(fmt.Sprintf(format, args...))
+	r.Message += results.Text(fmt.Sprintf(format, args...))
 }
 
 // noteOnce keeps the batches of a run from each saying the same.
@@ -95,7 +96,7 @@ func (r *Report) edit(format string, args ...any) {
 }
 
 func (r *Report) skip(reason string) {
-	r.Status = store.RunSkipped
+	r.Status = results.RunSkipped
 	r.note("%s", reason)
 }
 
@@ -111,27 +112,27 @@ func (e scrubbedError) Unwrap() error { return e.cause }
 // settle sets the status from how the run ended, and returns the error if it is a failure.
 func (r *Report) settle(ctx context.Context, err error, scrub func(string) string) error {
 	r.FinishedAt = new(wallClock())
-	r.Message = store.Text(scrub(string(r.Message)))
+	r.Message = results.Text(scrub(string(r.Message)))
 	switch {
 	case err == nil:
-		if r.Status == store.RunRunning {
-			r.Status = store.RunOK
+		if r.Status == results.RunRunning {
+			r.Status = results.RunOK
 		}
 		return nil
 	case errors.Is(err, scoring.ErrBudget):
-		r.Status = store.RunAtBudget
+		r.Status = results.RunAtBudget
 		r.note("%s", scrub(err.Error()))
 		return nil
 	case ctx.Err() != nil:
-		r.Status = store.RunInterrupted
+		r.Status = results.RunInterrupted
 		err = fmt.Errorf("stopped before the end: %w", context.Cause(ctx))
 	case errors.Is(err, store.ErrLeaseLost):
-		r.Status = store.RunInterrupted
+		r.Status = results.RunInterrupted
 	case errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone):
-		r.Status = store.RunFailed
+		r.Status = results.RunFailed
 		err = fmt.Errorf("lost the connection to the warehouse: %w", err)
 	default:
-		r.Status = store.RunFailed
+		r.Status = results.RunFailed
 	}
 	failure := scrubbedError{scrub(err.Error()), err}
 	r.note("%s", failure)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // rewind takes back the buckets that a run with its clock ahead published before their time, and the alerts that began in them.
@@ -17,7 +17,7 @@ func (x *run) rewind(ctx context.Context) error {
 	if err := x.lease.Rewind(ctx, to); err != nil {
 		return err
 	}
-	changes, err := x.resolveActive(ctx, x.store, x.monitor.Monitor, store.ResolvedByRevision, to, x.Now)
+	changes, err := x.resolveActive(ctx, x.store, x.monitor.Monitor, results.ResolvedByRevision, to, x.Now)
 	x.report.Alerts = append(x.report.Alerts, changes...)
 	return err
 }

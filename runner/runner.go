@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/health"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner/scoring"
 	"github.com/assay/assay/sql/compile"
@@ -50,7 +51,7 @@ type run struct {
 	*Runner
 	Options
 	monitor *config.Monitor
-	owner   store.Owner
+	owner   results.Owner
 	// store is pinned to one connection.
 	store      *store.Store
 	query      *compile.Query
@@ -65,7 +66,7 @@ type run struct {
 	learning bool
 
 	// troubles are those that the monitor had before, if troublesKnown.
-	troubles      []store.Trouble
+	troubles      []results.Trouble
 	troublesKnown bool
 	// watchedUntil is how far earlier runs had got, and unwatchedSince the oldest bucket that they left for later, or zero.
 	watchedUntil, unwatchedSince time.Time
@@ -78,7 +79,7 @@ type run struct {
 	budgetStop string
 	evidence   *health.Evidence
 	// conflict is set if another project has the monitor's name.
-	conflict *store.Trouble
+	conflict *results.Trouble
 	// tested is the definition under which every published bucket has been tested, once that is so.
 	tested string
 }
@@ -141,7 +142,7 @@ func (x *run) executeInTime(ctx context.Context) error {
 }
 
 func (x *run) execute(ctx context.Context) error {
-	if err := x.claim(ctx); err != nil || x.report.Status == store.RunSkipped {
+	if err := x.claim(ctx); err != nil || x.report.Status == results.RunSkipped {
 		return err
 	}
 	if x.DryRun {
@@ -211,7 +212,7 @@ func (x *run) record(ctx context.Context, failure error) error {
 	if x.lease == nil {
 		return cmp.Or(x.Store.AddRun(ctx, report.Run), troublesErr)
 	}
-	ending := store.Ending{Tested: x.tested, Interrupted: report.Status == store.RunInterrupted || troublesErr != nil}
+	ending := store.Ending{Evaluated: x.tested, Interrupted: report.Status == results.RunInterrupted || troublesErr != nil}
 	return cmp.Or(x.Store.FinishRun(ctx, report.Run), x.lease.Release(ctx, ending), troublesErr)
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -30,7 +30,7 @@ func (b *batch) withhold(ctx context.Context, fault *compile.Fault) error {
 			if err != nil {
 				return err
 			}
-			harmed = slices.ContainsFunc(counts[fault.Check], func(c store.Count) bool { return c.Range() == r && c.Scored > 0 })
+			harmed = slices.ContainsFunc(counts[fault.Check], func(c results.Count) bool { return c.Range() == r && c.Scored > 0 })
 		}
 		if harmed {
 			b.query.Withheld = append(b.query.Withheld, r)

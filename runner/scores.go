@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/sql/compile"
 )
@@ -56,12 +56,12 @@ func (b *batch) addEvaluated(pick *compile.Pick, unit *trace.Unit, verdicts []ju
 		} else {
 			o.Verdict = e.check(pick, unit)
 		}
-		if e.goCheck != nil || e.sqlCheck != nil && o.Verdict.Status == store.StatusError {
+		if e.goCheck != nil || e.sqlCheck != nil && o.Verdict.Status == results.StatusError {
 			o.Verdict.Reasoning = b.monitor.Masker.Mask(o.Verdict.Reasoning) // it may quote the text
 		}
 		e.saw(o.Verdict.MissingField)
 		e.total.Model = cmp.Or(e.total.Model, o.Verdict.Model)
-		if o.Verdict.Status == store.StatusError {
+		if o.Verdict.Status == results.StatusError {
 			e.total.FirstError = cmp.Or(e.total.FirstError, o.Verdict.Reasoning)
 		}
 		evaluated.Outcomes = append(evaluated.Outcomes, o)
@@ -104,9 +104,9 @@ func (e *excerpt) column() *string {
 }
 
 // scores lists the rows of the finished buckets.
-func (b *batch) scores(now time.Time) iter.Seq2[*store.Score, error] {
-	return func(yield func(*store.Score, error) bool) {
-		var row store.Score
+func (b *batch) scores(now time.Time) iter.Seq2[*results.Score, error] {
+	return func(yield func(*results.Score, error) bool) {
+		var row results.Score
 		for unit, err := range b.evaluated.All() {
 			if err != nil {
 				yield(nil, err)
@@ -126,17 +126,17 @@ func (b *batch) scores(now time.Time) iter.Seq2[*store.Score, error] {
 	}
 }
 
-func (b *batch) score(unit *evaluatedUnit, o *outcome, now time.Time) store.Score {
+func (b *batch) score(unit *evaluatedUnit, o *outcome, now time.Time) results.Score {
 	e, v := b.evaluators[o.Evaluator], &o.Verdict
-	row := store.Score{
+	row := results.Score{
 		Monitor: b.monitor.Name, Evaluator: e.name, BucketStart: unit.BucketStart, UnitID: unit.ID,
 		Version: e.version, Segment: unit.Segment, UnitTime: unit.Time,
-		TraceID: store.Text(unit.TraceID), SpanID: store.Text(unit.SpanID), ConversationID: store.Text(unit.ConversationID),
-		Status: v.Status, Label: store.Text(v.Label), Reasoning: store.Text(b.Project.Mask(v.Reasoning)), Details: store.JSON(v.Details),
+		TraceID: results.Text(unit.TraceID), SpanID: results.Text(unit.SpanID), ConversationID: results.Text(unit.ConversationID),
+		Status: v.Status, Label: results.Text(v.Label), Reasoning: results.Text(b.Project.Mask(v.Reasoning)), Details: results.JSON(v.Details),
 		Input: unit.Input.column(), Output: unit.Output.column(),
-		Model: store.Text(v.Model), VerdictKey: store.Text(v.Key), RunID: b.RunID, ScoredAt: now,
+		Model: results.Text(v.Model), VerdictKey: results.Text(v.Key), RunID: b.RunID, ScoredAt: now,
 	}
-	if v.Status == store.StatusOK {
+	if v.Status == results.StatusOK {
 		row.Value = &v.Value
 		row.Score = &v.Score
 		row.Passed = &v.Passed

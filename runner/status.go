@@ -8,16 +8,16 @@ import (
 
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/health"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // MonitorStatus says whether a monitor is doing its job.
 type MonitorStatus struct {
 	Monitor string `json:"monitor"`
 	health.Health
-	OpenAlerts int        `json:"open_alerts"`
-	LastRun    *store.Run `json:"last_run"`
-	NextRun    *time.Time `json:"next_run"`
+	OpenAlerts int          `json:"open_alerts"`
+	LastRun    *results.Run `json:"last_run"`
+	NextRun    *time.Time   `json:"next_run"`
 	// PublishedUntil is the end of the newest published bucket.
 	PublishedUntil *time.Time `json:"published_until"`
 }
@@ -36,7 +36,7 @@ func (r *Runner) Status(ctx context.Context, now time.Time) ([]MonitorStatus, er
 	if err != nil {
 		return nil, err
 	}
-	troubles := map[string][]store.Trouble{}
+	troubles := map[string][]results.Trouble{}
 	for _, t := range stored {
 		troubles[t.Monitor] = append(troubles[t.Monitor], t)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 const (
@@ -62,7 +62,7 @@ func (r *Runner) FindLateRows(ctx context.Context, statuses []MonitorStatus, now
 	return late, err
 }
 
-func (r *Runner) countLateRows(ctx context.Context, alike []*config.Monitor, settled map[string][]store.Bucket, late map[string]*LateRows) error {
+func (r *Runner) countLateRows(ctx context.Context, alike []*config.Monitor, settled map[string][]results.Bucket, late map[string]*LateRows) error {
 	ranges := map[bucket.Range]bool{}
 	for _, m := range alike {
 		for _, b := range settled[m.Name] {

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/health"
 	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -20,8 +21,8 @@ import (
 const mostUnfinished = 3
 
 // stopsRuns tells whether a trouble is one that only a whole run can show to be over.
-func stopsRuns(t store.Trouble) bool {
-	return t.Kind == store.TroubleRun || t.Kind == store.TroubleFile || t.Kind == store.TroubleStalled
+func stopsRuns(t results.Trouble) bool {
+	return t.Kind == results.TroubleRun || t.Kind == results.TroubleFile || t.Kind == results.TroubleStalled
 }
 
 func (x *run) newEvidence() health.Evidence {
@@ -52,15 +53,15 @@ func (x *run) gatherEvidence(ctx context.Context) error {
 		e.Evaluators = append(e.Evaluators, x.evidenceOn(name, counts[name]))
 	}
 	for _, b := range x.plan.due {
-		if rows := x.plan.census[b.Start].SourceRows; rows > 0 && x.plan.known[b].State != store.BucketDone {
-			e.Waiting = append(e.Waiting, store.Count{Start: b.Start, End: b.End, SourceRows: rows, Population: rows})
+		if rows := x.plan.census[b.Start].SourceRows; rows > 0 && x.plan.known[b].State != results.BucketDone {
+			e.Waiting = append(e.Waiting, results.Count{Start: b.Start, End: b.End, SourceRows: rows, Population: rows})
 		}
 	}
 	// A first run ends at the agent's newest spans. For a monitor that is meant to keep up, the time since is evidence too.
 	if x.plan.first && !x.backfills() && !x.monitor.Schedule.Manual() && !x.plan.followedUntil.IsZero() {
 		until := bucket.Earlier(x.plan.followedUntil.Add(health.History), finishedUntil(x.monitor.Monitor, x.Now))
 		for _, b := range x.monitor.Calendar.Between(x.plan.followedUntil, until) {
-			e.Waiting = append(e.Waiting, store.Count{Start: b.Start, End: b.End})
+			e.Waiting = append(e.Waiting, results.Count{Start: b.Start, End: b.End})
 		}
 	}
 	if wanted := e.WantedPast(); wanted.Length() > 0 {
@@ -70,7 +71,7 @@ func (x *run) gatherEvidence(ctx context.Context) error {
 			return err
 		}
 		for _, b := range buckets {
-			e.Past = append(e.Past, store.Count{Start: b.Start, SourceRows: census[b.Start].SourceRows})
+			e.Past = append(e.Past, results.Count{Start: b.Start, SourceRows: census[b.Start].SourceRows})
 		}
 	}
 	x.evidence = &e
@@ -85,7 +86,7 @@ func (x *run) flawless() bool {
 	return upToDate && len(x.troubles) == 0 && !x.plan.redefined && r.Errors+r.NotApplicable == 0
 }
 
-func (x *run) evidenceOn(name string, counts []store.Count) health.Evaluator {
+func (x *run) evidenceOn(name string, counts []results.Count) health.Evaluator {
 	on := health.Evaluator{Name: name, Version: x.Version(x.monitor, name), Counts: counts}
 	if j := x.monitor.PreparedJudge(name); j != nil {
 		on.Models = j.Models()
@@ -104,8 +105,8 @@ func (x *run) evidenceOn(name string, counts []store.Count) health.Evaluator {
 func (x *run) recordTroubles(ctx context.Context, failure error) error {
 	status := x.report.Status
 	// The one thing that a run with nothing due can find is whether a new monitor's agent has spans.
-	idle := x.lease == nil && status == store.RunOK && !x.plan.first
-	if idle || status == store.RunSkipped || status == store.RunInterrupted {
+	idle := x.lease == nil && status == results.RunOK && !x.plan.first
+	if idle || status == results.RunSkipped || status == results.RunInterrupted {
 		return nil
 	}
 	e := *cmp.Or(x.evidence, new(x.newEvidence()))
@@ -118,7 +119,7 @@ func (x *run) recordTroubles(ctx context.Context, failure error) error {
 	if failure != nil && !errors.Is(failure, errNothingScored) {
 		e.Failure = failure.Error()
 	}
-	return x.setTroubles(ctx, func(before []store.Trouble) []store.Trouble {
+	return x.setTroubles(ctx, func(before []results.Trouble) []results.Trouble {
 		e.Earlier = before
 		found := health.Examine(e)
 		if problems := x.Project.Broken[x.monitor.Name]; problems != nil { // a server is running its last good version
@@ -129,7 +130,7 @@ func (x *run) recordTroubles(ctx context.Context, failure error) error {
 }
 
 // noteUnfinished records, before the work that may kill this run too, that the last few never ended.
-func (x *run) noteUnfinished(ctx context.Context, position *store.Position) error {
+func (x *run) noteUnfinished(ctx context.Context, position *results.Position) error {
 	if position.UnfinishedRuns < mostUnfinished {
 		return nil
 	}
@@ -147,10 +148,10 @@ func (x *run) noteUnfinished(ctx context.Context, position *store.Position) erro
 }
 
 // adding puts a trouble in the place of any of its kind, which keeps its cause and its start.
-func adding(t store.Trouble) func([]store.Trouble) []store.Trouble {
-	return func(before []store.Trouble) []store.Trouble {
+func adding(t results.Trouble) func([]results.Trouble) []results.Trouble {
+	return func(before []results.Trouble) []results.Trouble {
 		after := slices.Clone(before)
-		i := slices.IndexFunc(after, func(old store.Trouble) bool { return old.Kind == t.Kind })
+		i := slices.IndexFunc(after, func(old results.Trouble) bool { return old.Kind == t.Kind })
 		if i < 0 {
 			return append(after, t)
 		}
@@ -159,7 +160,7 @@ func adding(t store.Trouble) func([]store.Trouble) []store.Trouble {
 	}
 }
 
-func (x *run) setTroubles(ctx context.Context, update func(before []store.Trouble) []store.Trouble) error {
+func (x *run) setTroubles(ctx context.Context, update func(before []results.Trouble) []results.Trouble) error {
 	// A healthy monitor that stays so needs no lock.
 	if x.troublesKnown && len(x.troubles) == 0 && len(update(nil)) == 0 {
 		return nil
@@ -167,21 +168,21 @@ func (x *run) setTroubles(ctx context.Context, update func(before []store.Troubl
 	x.troublesKnown = false
 	x.report.HasMail = true
 	after, err := x.updateTroubles(ctx, x.Store, x.monitor.Monitor, notify.TroubleChange{ID: x.RunID, Now: x.Now}, update)
-	x.report.Troubles = append([]store.Trouble{}, after...)
+	x.report.Troubles = append([]results.Trouble{}, after...)
 	return err
 }
 
 // updateTroubles replaces a monitor's troubles, and queues the messages, in one transaction.
-func (r *Runner) updateTroubles(ctx context.Context, s *store.Store, m *monitors.Monitor, change notify.TroubleChange, update func([]store.Trouble) []store.Trouble) ([]store.Trouble, error) {
+func (r *Runner) updateTroubles(ctx context.Context, s *store.Store, m *monitors.Monitor, change notify.TroubleChange, update func([]results.Trouble) []results.Trouble) ([]results.Trouble, error) {
 	present := r.monitorNames()
 	err := s.Exclusively(ctx, func(tx *store.Store) error {
 		all, err := tx.Troubles(ctx, "")
 		if err != nil {
 			return err
 		}
-		change.Before = slices.DeleteFunc(slices.Clone(all), func(t store.Trouble) bool { return t.Monitor != m.Name })
-		change.Others = slices.DeleteFunc(all, func(t store.Trouble) bool { return t.Monitor == m.Name || !slices.Contains(present, t.Monitor) })
-		change.Current = slices.DeleteFunc(slices.Clone(change.Others), func(t store.Trouble) bool { return !r.soonSeenAgain(t, change.Now) })
+		change.Before = slices.DeleteFunc(slices.Clone(all), func(t results.Trouble) bool { return t.Monitor != m.Name })
+		change.Others = slices.DeleteFunc(all, func(t results.Trouble) bool { return t.Monitor == m.Name || !slices.Contains(present, t.Monitor) })
+		change.Current = slices.DeleteFunc(slices.Clone(change.Others), func(t results.Trouble) bool { return !r.soonSeenAgain(t, change.Now) })
 		change.After = update(change.Before)
 		for i := range change.After {
 			t := &change.After[i]
@@ -200,7 +201,7 @@ func (r *Runner) updateTroubles(ctx context.Context, s *store.Store, m *monitors
 
 // soonSeenAgain tells whether a trouble was found lately, by a monitor that will soon look again. Only such
 // a one is waited for before the end of its cause is told; any other tells anew if it still has the trouble.
-func (r *Runner) soonSeenAgain(t store.Trouble, now time.Time) bool {
+func (r *Runner) soonSeenAgain(t results.Trouble, now time.Time) bool {
 	const soon = 2 * time.Hour
 	m, err := r.Project.Monitor(t.Monitor)
 	if err != nil || m.Calendar.Daily || now.Sub(t.SeenAt).Abs() > soon {
@@ -212,18 +213,18 @@ func (r *Runner) soonSeenAgain(t store.Trouble, now time.Time) bool {
 func tellsFailures(m *monitors.Monitor) bool { return m.NotifyFailures && len(m.Notify) > 0 }
 
 // refuse tells, without touching the other project's monitor, that this one cannot run.
-func (x *run) refuse(ctx context.Context, t store.Trouble) error {
+func (x *run) refuse(ctx context.Context, t results.Trouble) error {
 	t.Told = tellsFailures(x.monitor.Monitor)
 	if !t.Told {
 		return nil
 	}
 	x.report.HasMail = true
 	return x.Store.Exclusively(ctx, func(tx *store.Store) error {
-		return notify.QueueTroubles(ctx, tx, Origin(x.Project, x.monitor.Monitor), notify.TroubleChange{After: []store.Trouble{t}, ID: x.RunID, Now: x.Now})
+		return notify.QueueTroubles(ctx, tx, Origin(x.Project, x.monitor.Monitor), notify.TroubleChange{After: []results.Trouble{t}, ID: x.RunID, Now: x.Now})
 	})
 }
 
-func (r *Runner) brokenFile(monitor string, problems monitors.Problems, now time.Time) store.Trouble {
+func (r *Runner) brokenFile(monitor string, problems monitors.Problems, now time.Time) results.Trouble {
 	return health.BrokenFile(place(r.Project), monitor, r.Project.Mask(problems.Error()), now)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/spool"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
@@ -96,7 +97,7 @@ func (r *Runner) UnitsByID(ctx context.Context, m *config.Monitor, ids, fields [
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(scored, func(a, b store.ScoredUnit) int { return a.BucketStart.Compare(b.BucketStart) })
+	slices.SortFunc(scored, func(a, b results.ScoredUnit) int { return a.BucketStart.Compare(b.BucketStart) })
 	for near := range slices.Chunk(scored, store.ListedUnits) {
 		nearIDs := make([]string, len(near))
 		within := make([]bucket.Range, len(near))
@@ -148,7 +149,7 @@ func (r *Runner) find(ctx context.Context, m *config.Monitor, fields []string, p
 		found := &Found{pick.Unit(), pick.Time, m.Calendar.At(pick.Time).Start, pick.Segment, map[string]judge.Verdict{}}
 		for _, e := range evaluators {
 			verdict := e.check(pick, found.Unit)
-			if verdict.Status == store.StatusError { // the warehouse's error quotes the unit, perhaps cut short
+			if verdict.Status == results.StatusError { // the warehouse's error quotes the unit, perhaps cut short
 				verdict.Reasoning = r.Project.Mask(verdict.Reasoning)
 			}
 			found.Checks[e.name] = verdict

@@ -6,23 +6,23 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/trace"
 )
 
 // renamedVersions gives, for a monitor's first run since format 8, today's version of each series that
 // had another then. Versions are worked out from the project's files, which a migration in SQL cannot read.
-func (x *run) renamedVersions(position *store.Position) map[store.Series]string {
-	renamed := map[store.Series]string{}
+func (x *run) renamedVersions(position *results.Position) map[results.Series]string {
+	renamed := map[results.Series]string{}
 	// A dry run may read a schema that has not been migrated at all.
 	unmigrated := x.DryRun && position.Project == ""
-	if position.TestedDefinition != store.FormerFormat && !unmigrated {
+	if position.EvaluatedDefinition != results.FormerFormat && !unmigrated {
 		return renamed
 	}
 	for _, evaluator := range x.monitor.Evaluators() {
 		former := x.formerVersion(x.monitor, evaluator)
 		if current := x.Version(x.monitor, evaluator); current != former {
-			renamed[store.Series{Evaluator: evaluator, Version: former}] = current
+			renamed[results.Series{Evaluator: evaluator, Version: former}] = current
 		}
 	}
 	return renamed

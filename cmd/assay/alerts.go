@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
 )
@@ -23,7 +24,7 @@ const (
 )
 
 func alertsCommand(a *app) *cobra.Command {
-	filter, state := store.AlertFilter{}, "all"
+	filter, state := results.AlertFilter{}, "all"
 	cmd := &cobra.Command{
 		Use: "alerts", GroupID: groupMonitor, Args: cobra.NoArgs,
 		Short: "List alerts, active ones first; acknowledge or resolve them",
@@ -39,17 +40,17 @@ func alertsCommand(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&filter.Monitor, "monitor", "", "only this `monitor`'s alerts")
-	cmd.Flags().Var(choice{&state, []string{"all", "active", store.AlertOpen, store.AlertAcknowledged, store.AlertResolved}}, "state", "only alerts in this state")
+	cmd.Flags().Var(choice{&state, []string{"all", "active", results.AlertOpen, results.AlertAcknowledged, results.AlertResolved}}, "state", "only alerts in this state")
 	cmd.Flags().IntVar(&filter.Limit, "limit", 200, "the most alerts to list; 0 for all")
 	a.addFormat(cmd)
 	cmd.AddCommand(
-		a.alertAction("show", "Show alerts with their worst examples", func(ctx context.Context, r *runner.Runner, id string) (store.Alert, error) {
+		a.alertAction("show", "Show alerts with their worst examples", func(ctx context.Context, r *runner.Runner, id string) (results.Alert, error) {
 			return r.Store.Alert(ctx, id)
 		}),
-		a.alertAction("ack", "Acknowledge alerts: someone is looking into them", func(ctx context.Context, r *runner.Runner, id string) (store.Alert, error) {
+		a.alertAction("ack", "Acknowledge alerts: someone is looking into them", func(ctx context.Context, r *runner.Runner, id string) (results.Alert, error) {
 			return r.Store.AcknowledgeAlert(ctx, id, time.Now().UTC())
 		}),
-		a.alertAction("resolve", "Resolve alerts, and tell whoever heard of them", func(ctx context.Context, r *runner.Runner, id string) (store.Alert, error) {
+		a.alertAction("resolve", "Resolve alerts, and tell whoever heard of them", func(ctx context.Context, r *runner.Runner, id string) (results.Alert, error) {
 			return r.ResolveAlert(ctx, id, time.Now().UTC())
 		}),
 		a.retireCommand(),
@@ -66,9 +67,9 @@ func (a *app) withProjectRunner(ctx context.Context, with runnerOpener, use func
 }
 
 // findAlert reads an id as a person may have pasted it.
-func findAlert(ctx context.Context, s *store.Store, id string) (store.Alert, error) {
+func findAlert(ctx context.Context, s *store.Store, id string) (results.Alert, error) {
 	found, err := s.Alert(ctx, strings.ToLower(strings.TrimSpace(id)))
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, results.ErrNotFound) {
 		err = usageErrorf("there is no alert %q; `assay alerts` lists their ids", id)
 	}
 	return found, err
@@ -76,11 +77,11 @@ func findAlert(ctx context.Context, s *store.Store, id string) (store.Alert, err
 
 // shownAlert is an alert with its worst units.
 type shownAlert struct {
-	store.Alert
-	Examples []store.Score `json:"examples,omitempty"`
+	results.Alert
+	Examples []results.Score `json:"examples,omitempty"`
 }
 
-func (a *app) alertAction(name, short string, act func(context.Context, *runner.Runner, string) (store.Alert, error)) *cobra.Command {
+func (a *app) alertAction(name, short string, act func(context.Context, *runner.Runner, string) (results.Alert, error)) *cobra.Command {
 	run := func(ctx context.Context, r *runner.Runner, ids []string) (err error) {
 		// Every id is looked up first, so that one wrong id changes nothing.
 		alerts := make([]shownAlert, len(ids))
@@ -157,7 +158,7 @@ func (a *app) deliver(ctx context.Context, r *runner.Runner) {
 	}
 }
 
-func (a *app) listAlerts(ctx context.Context, r *runner.Runner, filter store.AlertFilter) error {
+func (a *app) listAlerts(ctx context.Context, r *runner.Runner, filter results.AlertFilter) error {
 	alerts, err := r.Store.Alerts(ctx, filter)
 	if err != nil {
 		return err

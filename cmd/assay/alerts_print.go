@@ -7,11 +7,11 @@ import (
 
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/runner"
 )
 
-func (a *app) printAlertTable(alerts []store.Alert) {
+func (a *app) printAlertTable(alerts []results.Alert) {
 	var rows [][]string
 	for _, found := range alerts {
 		rows = append(rows, []string{
@@ -29,7 +29,7 @@ func showMetric(metric string, value *float64) string {
 	return alert.Format(metric, *value)
 }
 
-func showExpected(found store.Alert) string {
+func showExpected(found results.Alert) string {
 	low := showMetric(found.Metric, found.ExpectedLow)
 	high := showMetric(found.Metric, found.ExpectedHigh)
 	switch {
@@ -56,7 +56,7 @@ func (a *app) printAlerts(changes []runner.AlertChange) {
 			alike = len(changes)
 		}
 		for _, change := range changes[:min(alike, detailedAlerts)] {
-			change.Examples = slices.DeleteFunc(slices.Clone(change.Examples), func(s store.Score) bool {
+			change.Examples = slices.DeleteFunc(slices.Clone(change.Examples), func(s results.Score) bool {
 				key := [2]string{s.Evaluator, s.UnitID}
 				repeated := seen[key]
 				seen[key] = true
@@ -92,7 +92,7 @@ func (a *app) printAlert(change runner.AlertChange) {
 	if change.Cause != "" {
 		change.Cause = "Likely cause: " + change.Cause
 	}
-	for _, line := range []store.Text{change.Summary, store.Text(buckets), change.Cause, change.JudgeNote} {
+	for _, line := range []results.Text{change.Summary, results.Text(buckets), change.Cause, change.JudgeNote} {
 		if line != "" {
 			a.printf("  %s\n", prose.OneLine(string(line)))
 		}
@@ -105,10 +105,10 @@ func (a *app) printAlert(change runner.AlertChange) {
 	}
 }
 
-func (a *app) printExample(s store.Score) {
+func (a *app) printExample(s results.Score) {
 	result := "value " + showNumber(s.Value)
 	switch {
-	case s.Status != store.StatusOK:
+	case s.Status != results.StatusOK:
 		result = s.Status
 	case s.Label != "":
 		result = string(s.Label)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/runner"
 )
 
@@ -67,7 +67,7 @@ func (a *app) printPreview(preview *runner.Preview) {
 
 func showVerdict(row runner.PreviewRow) string {
 	verdict := strings.ReplaceAll(row.Status, "_", " ")
-	if row.Status == store.StatusOK {
+	if row.Status == results.StatusOK {
 		verdict = cmp.Or(row.Label, showNumber(row.Value)) + map[bool]string{true: ", passed", false: ", failed"}[*row.Passed]
 	}
 	if row.Model != "" {

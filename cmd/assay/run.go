@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/ingest"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/scheduler"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
@@ -233,7 +234,7 @@ func (o *runOutcome) add(result *runner.Report, err error) {
 	_, misconfigured := errors.AsType[monitors.Problems](err)
 	o.misconfigured = o.misconfigured || misconfigured
 	o.failed = o.failed || err != nil
-	o.atBudget = o.atBudget || result.Status == store.RunAtBudget && !result.DryRun
+	o.atBudget = o.atBudget || result.Status == results.RunAtBudget && !result.DryRun
 }
 
 func (o *runOutcome) err() error {

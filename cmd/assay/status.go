@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/runner"
 )
 
@@ -20,7 +20,7 @@ type statusRow struct {
 	runner.MonitorStatus
 	Late *runner.LateRows `json:"late_rows"`
 	// Unsent has the messages that wait in the outbox.
-	Unsent []store.Message `json:"unsent_messages"`
+	Unsent []results.Message `json:"unsent_messages"`
 }
 
 func statusCommand(a *app) *cobra.Command {
@@ -69,7 +69,7 @@ func (a *app) statusRows(ctx context.Context, r *runner.Runner, names []string, 
 	waiting, err := r.Store.Undelivered(ctx)
 	rows := make([]statusRow, len(statuses))
 	for i, status := range statuses {
-		rows[i] = statusRow{status, late[status.Monitor], []store.Message{}}
+		rows[i] = statusRow{status, late[status.Monitor], []results.Message{}}
 		for _, message := range waiting {
 			if message.Monitor == status.Monitor {
 				rows[i].Unsent = append(rows[i].Unsent, message)

@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/runner"
 )
 
@@ -16,9 +16,9 @@ func (a *app) printReport(r *runner.Report) {
 		a.printf("%s: would evaluate %s, %s to %s\n", r.Monitor, count(r.Buckets, "bucket"), showTime(r.From), showTime(r.To))
 	case r.Buckets > 0:
 		a.printf("%s: published %s, %s to %s\n", r.Monitor, count(r.Buckets, "bucket"), showTime(r.From), showTime(r.To))
-	case r.Status == store.RunOK && r.Undone == 0:
+	case r.Status == results.RunOK && r.Undone == 0:
 		a.printf("%s: nothing is due\n", r.Monitor)
-	case r.Status == store.RunSkipped:
+	case r.Status == results.RunSkipped:
 		a.printf("%s: skipped\n", r.Monitor)
 	default:
 		a.printf("%s: published nothing\n", r.Monitor)
@@ -38,7 +38,7 @@ func (a *app) printReport(r *runner.Report) {
 	for _, edit := range r.Edits {
 		a.printf("  %s\n", edit)
 	}
-	if r.Message != "" && r.Status != store.RunFailed && r.Status != store.RunInterrupted {
+	if r.Message != "" && r.Status != results.RunFailed && r.Status != results.RunInterrupted {
 		a.printf("  %s\n", r.Message)
 	}
 	if (r.Matched > 0 || r.Checked > 0) && !r.DryRun {
@@ -49,9 +49,9 @@ func (a *app) printReport(r *runner.Report) {
 }
 
 // logTroubles names those that the run's own outcome does not.
-func (a *app) logTroubles(troubles []store.Trouble) {
+func (a *app) logTroubles(troubles []results.Trouble) {
 	for _, t := range troubles {
-		if t.Kind != store.TroubleRun && t.Kind != store.TroubleBudget {
+		if t.Kind != results.TroubleRun && t.Kind != results.TroubleBudget {
 			a.logf("%s: %s %s", t.Monitor, t.Reason, t.NextStep)
 		}
 	}

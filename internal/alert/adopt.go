@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evaluators/anomaly"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // adopt hands the active alerts of earlier versions to this one, once it has buckets that can end them.
 // An anomaly's two levels are measured again, since a stricter judge would never return to the old one.
-func (t *conditionTest) adopt(s *series, steps []step, stored []*store.Alert) {
+func (t *conditionEvaluation) adopt(s *series, steps []step, stored []*results.Alert) {
 	if len(steps) == 0 {
 		return
 	}
@@ -28,7 +28,7 @@ func (t *conditionTest) adopt(s *series, steps []step, stored []*store.Alert) {
 	}
 }
 
-func (t *conditionTest) measureLevels(a *store.Alert, readings []store.Reading) {
+func (t *conditionEvaluation) measureLevels(a *results.Alert, readings []results.Reading) {
 	first, _ := slices.BinarySearchFunc(readings, a.FirstBucket, startsAt)
 	var before, during moments
 	for _, r := range t.withoutIncidents(readings[:first]) {
@@ -57,7 +57,7 @@ func (t *conditionTest) measureLevels(a *store.Alert, readings []store.Reading) 
 // guessLevels is for a version that knows nothing of the time before the incident. The earlier
 // version's levels stand, unless its first buckets show that it is on another scale. Those are
 // then taken for the incident, and half the way from there to the best is taken for a recovery.
-func (t *conditionTest) guessLevels(a *store.Alert, readings []store.Reading) {
+func (t *conditionEvaluation) guessLevels(a *results.Alert, readings []results.Reading) {
 	var first moments
 	for _, r := range readings[:min(3, len(readings))] {
 		first.add(r.Value)
@@ -72,7 +72,7 @@ func (t *conditionTest) guessLevels(a *store.Alert, readings []store.Reading) {
 		return
 	}
 	best := measure.Max
-	if a.Direction == store.Up {
+	if a.Direction == results.Up {
 		best = measure.Min
 	}
 	a.LevelAfter = new(first.mean())

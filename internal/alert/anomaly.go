@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/anomaly"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -31,7 +31,7 @@ func (c *Condition) detection() anomaly.Options {
 
 // detect gives the steps of a series from its reading at first on. Readings
 // before the test's start keep the states that earlier runs gave them.
-func (t *conditionTest) detect(s *series, first int, stored []*store.Alert) (steps []step, expectations []expectation) {
+func (t *conditionEvaluation) detect(s *series, first int, stored []*results.Alert) (steps []step, expectations []expectation) {
 	detector := anomaly.New(t.detection())
 	if len(s.learnt) > 0 {
 		detector.Learn(t.seed(s, stored))
@@ -62,9 +62,9 @@ func (t *conditionTest) detect(s *series, first int, stored []*store.Alert) (ste
 	return steps, expectations
 }
 
-func (t *conditionTest) pointOf(segment string, r store.Reading) anomaly.Point {
+func (t *conditionEvaluation) pointOf(segment string, r results.Reading) anomaly.Point {
 	point := anomaly.Point{Start: r.Start, N: r.N, Value: r.Value, Stddev: r.Stddev}
-	if segment != store.WholeBucket {
+	if segment != results.WholeBucket {
 		point.Peers = t.peers[r.Start.Unix()]
 	}
 	return point
@@ -76,9 +76,9 @@ func (c *Condition) stepOf(segment string, start time.Time, result *anomaly.Resu
 	if finding == nil {
 		return now
 	}
-	direction := store.Down
+	direction := results.Down
 	if finding.Rose {
-		direction = store.Up
+		direction = results.Up
 	}
 	// More variability is worse, whichever way the level is watched.
 	wanted := c.watches(direction)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 const anomalous = "metric = 'pass_rate', op = 'anomalous'"
@@ -23,7 +23,7 @@ func learnt(t *testing.T, keys string) *world {
 func TestSuddenDrop(t *testing.T) {
 	w := learnt(t, "")
 	w.hourly(240, "*", "xx")
-	if a := w.alerts[0]; a.Kind != store.KindSudden || !strings.HasPrefix(string(a.Summary), "The pass rate of ok fell to 50% over 2 hours; 95% was expected (") {
+	if a := w.alerts[0]; a.Kind != results.KindSudden || !strings.HasPrefix(string(a.Summary), "The pass rate of ok fell to 50% over 2 hours; 95% was expected (") {
 		t.Errorf("%s: %s", a.Kind, a.Summary)
 	}
 	w.hourly(242, "*", strings.Repeat(".", 30))
@@ -33,7 +33,7 @@ func TestSuddenDrop(t *testing.T) {
 func TestNewLevelStaysOpenUntilItRecovers(t *testing.T) {
 	w := learnt(t, ", direction = 'both'")
 	w.hourly(240, "*", strings.Repeat("x", 40))
-	if a := w.alerts[0]; a.Kind != store.KindNewLevel || a.Summary != "The pass rate of ok is at a new level: it fell from 95% to 50% and has stayed there." {
+	if a := w.alerts[0]; a.Kind != results.KindNewLevel || a.Summary != "The pass rate of ok is at a new level: it fell from 95% to 50% and has stayed there." {
 		t.Errorf("%s: %s", a.Kind, a.Summary)
 	}
 	w.expect(t, "240-279 open", "opened * at 240")
@@ -54,7 +54,7 @@ func TestNewLevelOutlivesTheDetectorsMemory(t *testing.T) {
 func TestNewLevelThatFallsFurtherIsNews(t *testing.T) {
 	w := learnt(t, "")
 	w.hourly(240, "*", strings.Repeat("x", 40))
-	w.publish(280, map[string]store.Reading{"*": passes(2, 100)})
+	w.publish(280, map[string]results.Reading{"*": passes(2, 100)})
 	w.run()
 	w.expect(t, "240-279 superseded, 280-280 open", "opened * at 240", "opened * at 280", "resolved * at 280")
 }
@@ -62,7 +62,7 @@ func TestNewLevelThatFallsFurtherIsNews(t *testing.T) {
 func TestResolvingAcceptsALevel(t *testing.T) {
 	w := learnt(t, "")
 	w.hourly(240, "*", "xx")
-	w.alerts[0].Resolve(store.ResolvedByPerson, w.now)
+	w.alerts[0].Resolve(results.ResolvedByPerson, w.now)
 	w.hourly(242, "*", strings.Repeat("x", 60))
 	w.expect(t, "240-263 manual", "opened * at 240")
 }
@@ -117,7 +117,7 @@ func TestHourlyRunsEqualOneRun(t *testing.T) {
 				reading = passes(passed, n)
 			}
 			for _, w := range []*world{whole, hourly} {
-				w.publish(i, map[string]store.Reading{"*": reading})
+				w.publish(i, map[string]results.Reading{"*": reading})
 			}
 			hourly.untested = hour(max(0, i-random.IntN(4)))
 			hourly.run()

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/anomaly"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // A version with no history of its own starts from a thin sample of the past. That
@@ -21,17 +21,17 @@ const (
 )
 
 // seed sorts a series' learnt readings into normal ones and those of incidents.
-func (t *conditionTest) seed(s *series, stored []*store.Alert) anomaly.Seed {
+func (t *conditionEvaluation) seed(s *series, stored []*results.Alert) anomaly.Seed {
 	var seed anomaly.Seed
 	var changed time.Time
 	for _, a := range stored {
 		// A person who resolves an anomaly accepts the level that it fell to.
-		if a.Resolution == store.ResolvedByPerson && a.FirstBucket.After(seed.LevelSince) {
+		if a.Resolution == results.ResolvedByPerson && a.FirstBucket.After(seed.LevelSince) {
 			seed.LevelSince = a.FirstBucket
 		}
 	}
-	normal := slices.DeleteFunc(slices.Clone(s.learnt), func(r store.Reading) bool {
-		return slices.ContainsFunc(stored, func(a *store.Alert) bool { return covers(a, r.Start) })
+	normal := slices.DeleteFunc(slices.Clone(s.learnt), func(r results.Reading) bool {
+		return slices.ContainsFunc(stored, func(a *results.Alert) bool { return covers(a, r.Start) })
 	})
 	if len(normal) < leastNormal {
 		normal = s.learnt
@@ -43,7 +43,7 @@ func (t *conditionTest) seed(s *series, stored []*store.Alert) anomaly.Seed {
 	}
 	switch {
 	case changed.IsZero():
-	case s.learnt[len(s.learnt)-1].Start.Sub(changed) > longestIncident && !slices.ContainsFunc(stored, (*store.Alert).Active):
+	case s.learnt[len(s.learnt)-1].Start.Sub(changed) > longestIncident && !slices.ContainsFunc(stored, (*results.Alert).Active):
 		seed.LevelSince = changed
 	default:
 		end, _ := slices.BinarySearchFunc(normal, changed, startsAt)
@@ -58,11 +58,11 @@ func (t *conditionTest) seed(s *series, stored []*store.Alert) anomaly.Seed {
 	return seed
 }
 
-func startsAt(r store.Reading, start time.Time) int { return r.Start.Compare(start) }
+func startsAt(r results.Reading, start time.Time) int { return r.Start.Compare(start) }
 
 // covers tells whether a bucket is part of an incident that nobody accepted.
-func covers(a *store.Alert, start time.Time) bool {
-	if a.Resolution == store.ResolvedByPerson || a.Resolution == store.ResolvedByRevision || start.Before(a.FirstBucket) {
+func covers(a *results.Alert, start time.Time) bool {
+	if a.Resolution == results.ResolvedByPerson || a.Resolution == results.ResolvedByRevision || start.Before(a.FirstBucket) {
 		return false
 	}
 	return a.Active() || !start.After(a.LastBucket)

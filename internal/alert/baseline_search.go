@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // lastingChange finds where the readings moved, in a direction that the condition watches, and stayed to the end.
 // It is ready to see one, since a normal stretch that is left out costs little.
-func (c *Condition) lastingChange(readings []store.Reading) (at int, found bool) {
+func (c *Condition) lastingChange(readings []results.Reading) (at int, found bool) {
 	const clear = 3.5 // standard errors
 	var all moments
 	for _, r := range readings {
@@ -37,9 +37,9 @@ func (c *Condition) lastingChange(readings []store.Reading) (at int, found bool)
 
 func directionOf(move float64) string {
 	if move > 0 {
-		return store.Up
+		return results.Up
 	}
-	return store.Down
+	return results.Down
 }
 
 type moments struct{ count, sum, sumOfSquares float64 }
@@ -61,7 +61,7 @@ func (m moments) squares() float64 { return max(0, m.sumOfSquares-m.sum*m.mean()
 
 // withoutIncidents leaves out the stretches that were clearly worse than is usual at their time of
 // the week, and came back. They would pass for the series' ordinary noise, and hide the next one.
-func (c *Condition) withoutIncidents(readings []store.Reading) []store.Reading {
+func (c *Condition) withoutIncidents(readings []results.Reading) []results.Reading {
 	const (
 		// An incident's readings add up to this much, in standard deviations past an allowance.
 		clear = 4
@@ -84,7 +84,7 @@ func (c *Condition) withoutIncidents(readings []store.Reading) []store.Reading {
 	allowance := 2 - sampling.mean()/variance
 
 	incident := make([]bool, len(readings))
-	for direction, sign := range map[string]float64{store.Down: -1, store.Up: 1} {
+	for direction, sign := range map[string]float64{results.Down: -1, results.Up: 1} {
 		if !c.watches(direction) {
 			continue
 		}
@@ -105,7 +105,7 @@ func (c *Condition) withoutIncidents(readings []store.Reading) []store.Reading {
 			}
 		}
 	}
-	var normal []store.Reading
+	var normal []results.Reading
 	for i, r := range readings {
 		if !incident[i] {
 			normal = append(normal, r)
@@ -117,7 +117,7 @@ func (c *Condition) withoutIncidents(readings []store.Reading) []store.Reading {
 const tiny = 1e-18
 
 // residuals sets each reading against the median of those at about its hour, on its type of day.
-func (c *Condition) residuals(readings []store.Reading) []float64 {
+func (c *Condition) residuals(readings []results.Reading) []float64 {
 	const (
 		hours  = 24
 		nearby = 2 // hours

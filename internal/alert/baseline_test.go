@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // simulated is an agent whose judge gives 0 or 1, or 1 to 5, with a daily season and noise between hours.
@@ -36,7 +36,7 @@ func newSimulated(seed uint64) simulated {
 const obvious = 8
 
 // reading draws an hour's scores, lower by so many standard deviations of an ordinary bucket.
-func (s simulated) reading(i, units int, drop float64) store.Reading {
+func (s simulated) reading(i, units int, drop float64) results.Reading {
 	shift := s.season*math.Sin(2*math.Pi*(float64(i)-s.peak)/24) + s.noise*s.random.NormFloat64()
 	rate := s.base / (s.base + (1-s.base)*math.Exp(-shift))
 	deviation := math.Sqrt(1/float64(s.steps*s.sample)+s.noise*s.noise*s.base*(1-s.base)) / 2
@@ -51,14 +51,14 @@ func (s simulated) reading(i, units int, drop float64) store.Reading {
 		}
 	}
 	summary := stats.Summarize(scores)
-	return store.Reading{Start: hour(i), Value: summary.Mean, Stddev: summary.Stddev, N: summary.N, Weight: summary.N, Count: int64(units)}
+	return results.Reading{Start: hour(i), Value: summary.Mean, Stddev: summary.Stddev, N: summary.N, Weight: summary.N, Count: int64(units)}
 }
 
 // alerts gives those of a new version whose first bucket is hour 0, with a baseline of 72 buckets of four units.
-func (s simulated) alerts(t *testing.T, hours int, drop func(i int) float64, stored ...store.Alert) []store.Alert {
+func (s simulated) alerts(t *testing.T, hours int, drop func(i int) float64, stored ...results.Alert) []results.Alert {
 	w := newWorld(t, "op = 'anomalous', on = 'bucket'")
-	w.conditions[0].Scale = Scale{Max: 1, Binary: s.steps == 1, Worse: store.Down}
-	h := &store.History{Readings: map[string][]store.Reading{}, Learnt: map[string][]store.Reading{}}
+	w.conditions[0].Scale = Scale{Max: 1, Binary: s.steps == 1, Worse: results.Down}
+	h := &results.History{Readings: map[string][]results.Reading{}, Learnt: map[string][]results.Reading{}}
 	for i := range 72 {
 		at := i*14/3 - 336
 		h.Learnt["*"] = append(h.Learnt["*"], s.reading(at, 4, drop(at)))
@@ -67,7 +67,7 @@ func (s simulated) alerts(t *testing.T, hours int, drop func(i int) float64, sto
 		h.Published = append(h.Published, hour(i))
 		h.Readings["*"] = append(h.Readings["*"], s.reading(i, s.sample, drop(i)))
 	}
-	d, err := Decide(Test{Monitor: w.monitor, Conditions: w.conditions, Histories: []*store.History{h}, Stored: stored, From: hour(0), Now: hour(hours).Add(time.Minute)})
+	d, err := Decide(Evaluation{Monitor: w.monitor, Conditions: w.conditions, Histories: []*results.History{h}, Stored: stored, From: hour(0), Now: hour(hours).Add(time.Minute)})
 	defer func() { _ = d.Expectations.Close() }()
 	if err != nil {
 		t.Fatal(err)
@@ -147,14 +147,14 @@ func TestANightlyDipIsLearntAsASeason(t *testing.T) {
 func TestAnAlertOutlivesAStricterVersionAndEndsWhenTheMetricIsBack(t *testing.T) {
 	t.Parallel()
 	// The earlier version scored higher than this one ever will.
-	earlier := store.Alert{
-		AlertID: "a", Monitor: "m", Alert: "c0", Evaluator: "ok", Version: "v0", Metric: "mean", Segment: "*", Kind: store.KindShift, Direction: store.Down,
-		State: store.AlertOpen, FirstBucket: hour(-30), LastBucket: hour(-1), LevelBefore: new(0.99), LevelAfter: new(0.7), Notified: true,
+	earlier := results.Alert{
+		AlertID: "a", Monitor: "m", Alert: "c0", Evaluator: "ok", Version: "v0", Metric: "mean", Segment: "*", Kind: results.KindShift, Direction: results.Down,
+		State: results.AlertOpen, FirstBucket: hour(-30), LastBucket: hour(-1), LevelBefore: new(0.99), LevelAfter: new(0.7), Notified: true,
 	}
 	right := share(t, "open for 12 hours and resolved within 12 more", func(s simulated) bool {
 		alerts := s.alerts(t, 24, dropFrom(-30, 12), earlier)
 		a := alerts[0]
-		return len(alerts) == 1 && a.Resolution == store.ResolvedByRecovery && !a.LastBucket.Before(hour(11))
+		return len(alerts) == 1 && a.Resolution == results.ResolvedByRecovery && !a.LastBucket.Before(hour(11))
 	})
 	if right < 0.95 {
 		t.Errorf("right in %.0f%%", 100*right)
@@ -163,11 +163,11 @@ func TestAnAlertOutlivesAStricterVersionAndEndsWhenTheMetricIsBack(t *testing.T)
 
 func TestAnAcceptedLevelIsNormalToANewVersion(t *testing.T) {
 	t.Parallel()
-	accepted := store.Alert{
-		AlertID: "a", Monitor: "m", Alert: "c0", Evaluator: "ok", Version: "v0", Metric: "mean", Segment: "*", Kind: store.KindNewLevel, Direction: store.Down,
+	accepted := results.Alert{
+		AlertID: "a", Monitor: "m", Alert: "c0", Evaluator: "ok", Version: "v0", Metric: "mean", Segment: "*", Kind: results.KindNewLevel, Direction: results.Down,
 		FirstBucket: hour(-100), LastBucket: hour(-60), LevelBefore: new(0.9), LevelAfter: new(0.5), Notified: true,
 	}
-	accepted.Resolve(store.ResolvedByPerson, hour(-59))
+	accepted.Resolve(results.ResolvedByPerson, hour(-59))
 	if paged := share(t, "paged", func(s simulated) bool { return len(s.alerts(t, 48, dropFrom(-100, 48), accepted)) > 0 }); paged > 0.03 {
 		t.Errorf("paged %.0f%%", 100*paged)
 	}
@@ -177,17 +177,17 @@ func TestAnAlertFollowsAChangeOfScaleWithNoBaseline(t *testing.T) {
 	t.Parallel()
 	for _, top := range []float64{1, 100} {
 		w := newWorld(t, "op = 'anomalous', on = 'bucket'")
-		w.conditions[0].Scale = Scale{Max: top, Worse: store.Down}
-		w.alerts = []store.Alert{{
-			AlertID: "a", Monitor: "m", Alert: "c0", Evaluator: "ok", Version: "v0", Metric: "mean", Segment: "*", Kind: store.KindShift, Direction: store.Down,
-			State: store.AlertOpen, FirstBucket: hour(-3), LastBucket: hour(-1), LevelBefore: new(4.7), LevelAfter: new(1.0), Notified: true,
+		w.conditions[0].Scale = Scale{Max: top, Worse: results.Down}
+		w.alerts = []results.Alert{{
+			AlertID: "a", Monitor: "m", Alert: "c0", Evaluator: "ok", Version: "v0", Metric: "mean", Segment: "*", Kind: results.KindShift, Direction: results.Down,
+			State: results.AlertOpen, FirstBucket: hour(-3), LastBucket: hour(-1), LevelBefore: new(4.7), LevelAfter: new(1.0), Notified: true,
 		}}
 		for i := range 80 {
-			reading := store.Reading{Value: 0.2 * top, Stddev: 0.1 * top, N: 20, Weight: 20, Count: 20}
+			reading := results.Reading{Value: 0.2 * top, Stddev: 0.1 * top, N: 20, Weight: 20, Count: 20}
 			if i >= 60 {
 				reading.Value = 0.95 * top
 			}
-			w.publish(i, map[string]store.Reading{"*": reading})
+			w.publish(i, map[string]results.Reading{"*": reading})
 			w.run()
 		}
 		if got := w.record(); got != "-3-59 recovered" {

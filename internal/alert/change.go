@@ -2,7 +2,7 @@
 // alerts open and resolve. It reads no clock and no warehouse.
 package alert
 
-import "github.com/assay/assay/internal/store"
+import "github.com/assay/assay/internal/results"
 
 // The values of Change.Event.
 const (
@@ -14,9 +14,9 @@ const (
 // is a single change: Opened, in the resolved state.
 type Change struct {
 	Event string `json:"event"`
-	store.Alert
+	results.Alert
 	// Send tells whether people are to be told.
 	Send bool `json:"sent"`
 	// Examples are the worst units, for the first few alerts that a condition opens.
-	Examples []store.Score `json:"examples,omitempty"`
+	Examples []results.Score `json:"examples,omitempty"`
 }

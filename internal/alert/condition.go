@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -23,10 +23,10 @@ type Scale struct {
 }
 
 // PassOrFail is the scale of a check with no value of its own.
-var PassOrFail = Scale{Max: 1, Binary: true, Worse: store.Down}
+var PassOrFail = Scale{Max: 1, Binary: true, Worse: results.Down}
 
 // resolve settles an undeclared scale. Only zeros and ones vary as much as their mean allows.
-func (s Scale) resolve(readings []store.Reading) Scale {
+func (s Scale) resolve(readings []results.Reading) Scale {
 	if !s.Undeclared {
 		return s
 	}
@@ -56,9 +56,9 @@ func (c *Condition) watches(direction string) bool {
 	wanted := c.Direction
 	switch {
 	case !c.Anomalous() && c.Op[0] == '<':
-		wanted = store.Down
+		wanted = results.Down
 	case !c.Anomalous():
-		wanted = store.Up
+		wanted = results.Up
 	case wanted == monitors.DirectionWorse:
 		wanted = c.worse()
 	}
@@ -68,9 +68,9 @@ func (c *Condition) watches(direction string) bool {
 func (c *Condition) worse() string {
 	switch c.Metric {
 	case monitors.MetricPassRate:
-		return store.Down
+		return results.Down
 	case monitors.MetricErrorRate, monitors.MetricStddev:
-		return store.Up
+		return results.Up
 	case monitors.MetricPopulation:
 		return ""
 	}
@@ -78,19 +78,19 @@ func (c *Condition) worse() string {
 }
 
 func (c *Condition) tests(segment string) bool {
-	return c.On == monitors.OnBoth || (c.On == monitors.OnBucket) == (segment == store.WholeBucket)
+	return c.On == monitors.OnBoth || (c.On == monitors.OnBucket) == (segment == results.WholeBucket)
 }
 
 // owns tells whether an alert is one that the condition, as it stands, could have raised.
 // The version does not matter: an edit to the evaluator does not end an incident.
-func (c *Condition) owns(a *store.Alert) bool {
+func (c *Condition) owns(a *results.Alert) bool {
 	return a.Alert == c.Name && a.Evaluator == c.Evaluator && a.Metric == c.Metric &&
-		a.Kind != store.KindJudgeDrift && (a.Kind != store.KindThreshold) == c.Anomalous() &&
-		c.tests(a.Segment) && (c.watches(a.Direction) || a.Kind == store.KindVariability)
+		a.Kind != results.KindJudgeDrift && (a.Kind != results.KindThreshold) == c.Anomalous() &&
+		c.tests(a.Segment) && (c.watches(a.Direction) || a.Kind == results.KindVariability)
 }
 
 // allows tells whether a threshold has been moved so that an alert's last breach would be none.
-func (c *Condition) allows(a *store.Alert) bool {
+func (c *Condition) allows(a *results.Alert) bool {
 	return !c.Anomalous() && a.Observed != nil && *cmp.Or(a.ExpectedLow, a.ExpectedHigh, c.Threshold) != *c.Threshold && !c.past(*a.Observed)
 }
 
@@ -124,8 +124,8 @@ func (c *Condition) span(buckets int) time.Duration {
 const pageSize = 50_000
 
 // Query asks for the history that testing the condition needs, and no more.
-func (c *Condition) Query(monitor string) store.HistoryQuery {
-	query := store.HistoryQuery{
+func (c *Condition) Query(monitor string) results.HistoryQuery {
+	query := results.HistoryQuery{
 		Monitor: monitor, Alert: c.Name, Evaluator: c.Evaluator, Version: c.Version, Metric: c.Metric,
 		Segments: c.On != monitors.OnBucket, Anomalous: c.Anomalous(), Ranked: !c.Anomalous() && !c.HasInterval() && !c.IsFact(),
 		MinCount: c.MinCount, MissingIsZero: c.missingIsZero(),

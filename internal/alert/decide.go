@@ -9,18 +9,18 @@ import (
 
 	"github.com/assay/assay/evaluators/anomaly"
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
-// Test is all that decides a monitor's alerts.
-type Test struct {
+// Evaluation is all that decides a monitor's alerts.
+type Evaluation struct {
 	Monitor    *monitors.Monitor
 	Conditions []Condition
 	// Histories answers each condition's Query.
-	Histories []*store.History
+	Histories []*results.History
 	// Stored holds the monitor's active alerts, and those that reach into the histories.
-	Stored []store.Alert
+	Stored []results.Alert
 	// Watched holds the version of each judge that has a canary.
 	Watched map[string]string
 	// From is the first bucket that is new or changed, or zero. The newest bucket is always tested.
@@ -36,10 +36,10 @@ type Decision struct {
 	// comes first, and then the segments that are furthest off.
 	Changes []Change
 	// Alerts are the rows to write: the new ones, and those that differ from the stored.
-	Alerts []store.Alert
+	Alerts []results.Alert
 	// Expectations are written once the earlier ones of each of Tested are deleted.
 	Expectations *Expectations
-	Tested       []store.Tested
+	Evaluated    []results.Evaluated
 	// Learnt is set if some of those buckets had no expectations before.
 	Learnt bool
 	// Learning names the anomaly conditions that could not yet test the newest bucket, whole or in any segment.
@@ -48,19 +48,19 @@ type Decision struct {
 
 // Decide tests the conditions. Deciding again on the result changes nothing.
 // Close the decision's Expectations, also after an error.
-func Decide(test Test) (Decision, error) {
+func Decide(test Evaluation) (Decision, error) {
 	d := Decision{Expectations: &Expectations{}}
-	alerts := make([]*store.Alert, len(test.Stored))
+	alerts := make([]*results.Alert, len(test.Stored))
 	ids := map[string]bool{}
 	for i, a := range test.Stored {
 		alerts[i] = &a
 		ids[a.AlertID] = true
 		if a.Active() && !test.IsCurrent(&a) {
-			a.Resolve(store.ResolvedByRetiring, test.Now)
+			a.Resolve(results.ResolvedByRetiring, test.Now)
 		}
 	}
 	for i := range test.Conditions {
-		t := &conditionTest{Condition: &test.Conditions[i], monitor: test.Monitor, from: test.From, now: test.Now, unwatchedSince: test.UnwatchedSince, ids: ids}
+		t := &conditionEvaluation{Condition: &test.Conditions[i], monitor: test.Monitor, from: test.From, now: test.Now, unwatchedSince: test.UnwatchedSince, ids: ids}
 		opened, err := t.run(test.Histories[i], alerts[:len(test.Stored)], &d)
 		if err != nil {
 			return d, err
@@ -68,7 +68,7 @@ func Decide(test Test) (Decision, error) {
 		alerts = append(alerts, opened...)
 	}
 	for i, a := range alerts {
-		var stored *store.Alert
+		var stored *results.Alert
 		if i < len(test.Stored) {
 			stored = &test.Stored[i]
 		}
@@ -85,13 +85,13 @@ func Decide(test Test) (Decision, error) {
 
 // Replay lists the alerts that conditions would have raised on whole histories,
 // with a run as soon as each bucket was finished, in the order they would have opened.
-func Replay(m *monitors.Monitor, conditions []Condition, histories []*store.History) ([]store.Alert, error) {
-	alerts, ids := []store.Alert{}, map[string]bool{}
+func Replay(m *monitors.Monitor, conditions []Condition, histories []*results.History) ([]results.Alert, error) {
+	alerts, ids := []results.Alert{}, map[string]bool{}
 	for i, h := range histories {
 		if len(h.Published) == 0 {
 			continue
 		}
-		t := &conditionTest{Condition: &conditions[i], monitor: m, from: h.Published[0], replay: true, ids: ids}
+		t := &conditionEvaluation{Condition: &conditions[i], monitor: m, from: h.Published[0], replay: true, ids: ids}
 		opened, err := t.run(h, nil, &Decision{Expectations: &Expectations{}})
 		if err != nil {
 			return nil, err
@@ -100,22 +100,22 @@ func Replay(m *monitors.Monitor, conditions []Condition, histories []*store.Hist
 			alerts = append(alerts, *a)
 		}
 	}
-	slices.SortFunc(alerts, func(a, b store.Alert) int {
+	slices.SortFunc(alerts, func(a, b results.Alert) int {
 		return cmp.Or(a.OpenedAt.Compare(b.OpenedAt), cmp.Compare(a.Alert, b.Alert), cmp.Compare(a.Segment, b.Segment))
 	})
 	return alerts, nil
 }
 
 // IsCurrent tells whether anything in the monitor can still resolve an alert.
-func (test *Test) IsCurrent(a *store.Alert) bool {
-	if a.Kind == store.KindJudgeDrift {
+func (test *Evaluation) IsCurrent(a *results.Alert) bool {
+	if a.Kind == results.KindJudgeDrift {
 		return test.Watched[a.Evaluator] == a.Version
 	}
 	return slices.ContainsFunc(test.Conditions, func(c Condition) bool { return c.owns(a) && !c.allows(a) })
 }
 
 // run tests each of the condition's series, and returns the new alerts.
-func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision) (opened []*store.Alert, err error) {
+func (t *conditionEvaluation) run(h *results.History, stored []*results.Alert, d *Decision) (opened []*results.Alert, err error) {
 	if len(h.Published) == 0 {
 		return nil, nil
 	}
@@ -123,9 +123,9 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 		t.from = newest
 	}
 	settled := *t.Condition
-	settled.Scale = settled.Scale.resolve(h.Readings[store.WholeBucket])
+	settled.Scale = settled.Scale.resolve(h.Readings[results.WholeBucket])
 	t.Condition = &settled
-	bySegment := map[string][]*store.Alert{}
+	bySegment := map[string][]*results.Alert{}
 	for _, a := range stored {
 		if t.owns(a) {
 			bySegment[a.Segment] = append(bySegment[a.Segment], a)
@@ -134,7 +134,7 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 	t.prepare(h)
 	var learning, tested bool
 	lastSeen := map[string]time.Time{}
-	err = h.EachPage(t.undecided(bySegment), func(page *store.History) error {
+	err = h.EachPage(t.undecided(bySegment), func(page *results.History) error {
 		for segment, readings := range page.Readings {
 			lastSeen[segment] = readings[len(readings)-1].Start
 		}
@@ -163,11 +163,11 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 	}
 	for _, a := range slices.Concat(stored, opened) {
 		if a.Active() && t.owns(a) && t.abandoned(a, lastSeen[a.Segment], newestSeen) {
-			a.Resolve(store.ResolvedByRetiring, t.now)
+			a.Resolve(results.ResolvedByRetiring, t.now)
 		}
 	}
 	if t.Anomalous() && !h.Written.Before(t.from) {
-		d.Tested = append(d.Tested, store.Tested{Alert: t.Name, From: t.from})
+		d.Evaluated = append(d.Evaluated, results.Evaluated{Alert: t.Name, From: t.from})
 	}
 	d.Learnt = d.Learnt || t.untested
 	if learning && !tested {
@@ -177,10 +177,10 @@ func (t *conditionTest) run(h *store.History, stored []*store.Alert, d *Decision
 }
 
 // announce tells what people should hear of an alert; stored is nil for a new one.
-func (test *Test) announce(a, stored *store.Alert) (Change, bool) {
+func (test *Evaluation) announce(a, stored *results.Alert) (Change, bool) {
 	unwatched := stored == nil && isUnwatched(a, test.UnwatchedSince)
 	switch {
-	case a.Active() && !a.Notified && test.isRecent(a.LastBucket), unwatched && (a.Active() || a.Resolution == store.ResolvedByRecovery):
+	case a.Active() && !a.Notified && test.isRecent(a.LastBucket), unwatched && (a.Active() || a.Resolution == results.ResolvedByRecovery):
 		a.Notified = true
 		return Change{Event: Opened, Alert: *a, Send: true}, true
 	case stored == nil:
@@ -191,18 +191,18 @@ func (test *Test) announce(a, stored *store.Alert) (Change, bool) {
 	return Change{}, false
 }
 
-func isUnwatched(a *store.Alert, since time.Time) bool {
+func isUnwatched(a *results.Alert, since time.Time) bool {
 	return !since.IsZero() && !a.LastBucket.Before(since)
 }
 
 // isRecent tells whether a bucket is within lookback, as the newest finished one always is.
-func (test *Test) isRecent(start time.Time) bool {
+func (test *Evaluation) isRecent(start time.Time) bool {
 	m := test.Monitor
 	end := m.Calendar.At(start).End
 	return !test.Now.After(end.Add(m.Wait.Duration + max(m.Lookback.Duration, m.Calendar.At(end).Length())))
 }
 
-func (test *Test) byImportance(a, b Change) int {
+func (test *Evaluation) byImportance(a, b Change) int {
 	condition := func(c Change) int {
 		return slices.IndexFunc(test.Conditions, func(condition Condition) bool { return condition.Name == c.Alert.Alert })
 	}
@@ -214,15 +214,15 @@ func (test *Test) byImportance(a, b Change) int {
 	}
 	return cmp.Or(
 		cmp.Compare(condition(a), condition(b)), cmp.Compare(a.Alert.Alert, b.Alert.Alert), cmp.Compare(a.Event, b.Event),
-		rank(a.Active())-rank(b.Active()), rank(a.Segment == store.WholeBucket)-rank(b.Segment == store.WholeBucket),
+		rank(a.Active())-rank(b.Active()), rank(a.Segment == results.WholeBucket)-rank(b.Segment == results.WholeBucket),
 		cmp.Compare(excess(&b.Alert), excess(&a.Alert)), cmp.Compare(a.Segment, b.Segment), a.FirstBucket.Compare(b.FirstBucket),
 	)
 }
 
 // excess is how far an alert's value is past its limit.
-func excess(a *store.Alert) float64 {
+func excess(a *results.Alert) float64 {
 	limit := a.ExpectedLow
-	if a.Direction == store.Up {
+	if a.Direction == results.Up {
 		limit = a.ExpectedHigh
 	}
 	if limit == nil || a.Observed == nil {

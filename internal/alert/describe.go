@@ -10,7 +10,7 @@ import (
 
 	"github.com/assay/assay/evaluators/anomaly"
 	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -66,7 +66,7 @@ func Subject(metric, evaluator, segment string) string {
 	if metric == monitors.MetricPopulation {
 		subject = "The number of units"
 	}
-	if segment != store.WholeBucket {
+	if segment != results.WholeBucket {
 		subject += " for " + segment
 	}
 	return subject
@@ -86,9 +86,9 @@ func (c *Condition) over(first, last time.Time) string {
 }
 
 func (c *Condition) describeThreshold(segment string, sample stats.Summary, start, first time.Time) *breach {
-	b := &breach{kind: store.KindThreshold, direction: store.Down, since: start, observed: sample.Mean, low: c.Threshold}
-	if c.watches(store.Up) {
-		b.direction = store.Up
+	b := &breach{kind: results.KindThreshold, direction: results.Down, since: start, observed: sample.Mean, low: c.Threshold}
+	if c.watches(results.Up) {
+		b.direction = results.Up
 		b.low = nil
 		b.high = c.Threshold
 	}
@@ -112,20 +112,20 @@ func (c *Condition) describeAnomaly(segment, direction string, result *anomaly.R
 	expected := fmt.Sprintf("%s was expected (%s to %s)", number(f.Band.Expected), number(f.Band.Low), number(f.Band.High))
 	switch {
 	case result.State == anomaly.NewLevel:
-		b.kind, b.summary = store.KindNewLevel, fmt.Sprintf("%s is at a new level: it %s from %s to %s and has stayed there.",
+		b.kind, b.summary = results.KindNewLevel, fmt.Sprintf("%s is at a new level: it %s from %s to %s and has stayed there.",
 			subject, moved, number(f.Levels.Before), number(f.Levels.After))
 	case f.Shape == anomaly.Jitter:
-		b.kind = store.KindVariability
+		b.kind = results.KindVariability
 		b.summary = fmt.Sprintf("%s has swung %.1f times as widely as usual%s.", subject, f.Ratio, over)
 	case f.Shape == anomaly.Spread:
-		b.kind = store.KindVariability
+		b.kind = results.KindVariability
 		b.summary = fmt.Sprintf("%s hides a change: single scores have been %.1f times as far apart as usual%s.", subject, f.Ratio, over)
 	case f.Shape == anomaly.Drift:
-		b.kind, b.summary = store.KindDrift, fmt.Sprintf("%s %s to %s%s; %s.", subject, drifted, number(f.Observed), over, expected)
+		b.kind, b.summary = results.KindDrift, fmt.Sprintf("%s %s to %s%s; %s.", subject, drifted, number(f.Observed), over, expected)
 	default:
-		b.kind, b.summary = store.KindShift, fmt.Sprintf("%s %s to %s%s; %s.", subject, moved, number(f.Observed), over, expected)
+		b.kind, b.summary = results.KindShift, fmt.Sprintf("%s %s to %s%s; %s.", subject, moved, number(f.Observed), over, expected)
 		if f.Shape == anomaly.Sudden {
-			b.kind = store.KindSudden
+			b.kind = results.KindSudden
 		}
 	}
 	if f.OfLevel() {
@@ -135,10 +135,10 @@ func (c *Condition) describeAnomaly(segment, direction string, result *anomaly.R
 }
 
 // describe makes an alert tell of its newest breach.
-func (b *breach) describe(a *store.Alert) {
+func (b *breach) describe(a *results.Alert) {
 	a.Kind = b.kind
 	a.Direction = b.direction
-	a.Summary = store.Text(b.summary)
+	a.Summary = results.Text(b.summary)
 	a.Observed = &b.observed
 	a.ExpectedLow = b.low
 	a.ExpectedHigh = b.high

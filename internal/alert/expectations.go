@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/anomaly"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/spool"
-	"github.com/assay/assay/internal/store"
 )
 
 // Expectations holds rows of expectations outside memory, since a new condition
@@ -16,7 +16,7 @@ type Expectations struct {
 
 type seriesExpectations struct {
 	// Shared has the columns that are the same in every bucket.
-	Shared  store.Expectation
+	Shared  results.Expectation
 	Buckets []expectation
 }
 
@@ -28,11 +28,11 @@ type expectation struct {
 	HasBand  bool
 }
 
-func (e *Expectations) add(t *conditionTest, segment string, buckets []expectation) error {
+func (e *Expectations) add(t *conditionEvaluation, segment string, buckets []expectation) error {
 	if len(buckets) == 0 {
 		return nil
 	}
-	shared := store.Expectation{Monitor: t.monitor.Name, Alert: t.Name, Evaluator: t.Evaluator, Version: t.Version, Metric: t.Metric, Segment: segment}
+	shared := results.Expectation{Monitor: t.monitor.Name, Alert: t.Name, Evaluator: t.Evaluator, Version: t.Version, Metric: t.Metric, Segment: segment}
 	return e.series.Add(&seriesExpectations{shared, buckets})
 }
 
@@ -40,8 +40,8 @@ func (e *Expectations) add(t *conditionTest, segment string, buckets []expectati
 const expectationsPerPage = 25_000
 
 // EachPage calls use with some of the rows at a time, and with none if there are none.
-func (e *Expectations) EachPage(use func([]store.Expectation) error) error {
-	var page []store.Expectation
+func (e *Expectations) EachPage(use func([]results.Expectation) error) error {
+	var page []results.Expectation
 	for series, err := range e.series.All() {
 		if err == nil && len(page) >= expectationsPerPage {
 			page, err = page[:0], use(page)

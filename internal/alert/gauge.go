@@ -7,14 +7,14 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
 // gauge restates a threshold as one on an average over units, which can be pooled and has an interval.
 type gauge struct {
 	*Condition
-	of func(store.Reading) stats.Summary
+	of func(results.Reading) stats.Summary
 	// enough is the effective size at which an interval first says much.
 	enough float64
 }
@@ -33,7 +33,7 @@ func (c *Condition) gauge() gauge {
 	needed := 0.95
 	if c.Metric == monitors.MetricP50 {
 		needed = 0.5
-	} else if c.Metric == monitors.MetricP95 && c.watches(store.Up) {
+	} else if c.Metric == monitors.MetricP95 && c.watches(results.Up) {
 		needed = 0.05
 	}
 	return gauge{restated(">", needed, PassOrFail), c.sharePast, max(thin, 5/min(needed, 1-needed))}
@@ -41,7 +41,7 @@ func (c *Condition) gauge() gauge {
 
 // variance describes a bucket's squared deviations. The unit furthest out
 // bounds their spread, so a variance that one unit made is never sure.
-func (c *Condition) variance(r store.Reading) stats.Summary {
+func (c *Condition) variance(r results.Reading) stats.Summary {
 	variance := r.Value * r.Value
 	furthest := max(r.Ranks.Max-r.Ranks.P50, r.Ranks.P50-r.Ranks.Min)
 	ofNormalValues := math.Sqrt2 * max(variance, *c.Threshold**c.Threshold)
@@ -50,9 +50,9 @@ func (c *Condition) variance(r store.Reading) stats.Summary {
 
 // sharePast estimates the share of a bucket's units that are past the threshold,
 // from the two stored ranks on either side of it.
-func (c *Condition) sharePast(r store.Reading) stats.Summary {
+func (c *Condition) sharePast(r results.Reading) stats.Summary {
 	values, ranks := []float64{r.Ranks.Min, r.Ranks.P50, r.Ranks.P95, r.Ranks.Max}, []float64{0, 0.5, 0.95, 1}
-	if c.watches(store.Up) {
+	if c.watches(results.Up) {
 		slices.Reverse(values)
 		ranks[1], ranks[2] = 0.05, 0.5
 	}
@@ -69,7 +69,7 @@ func (c *Condition) sharePast(r store.Reading) stats.Summary {
 }
 
 // wayToThreshold places the threshold between a value that is past it, at 0, and one that is not, at 1.
-func (c *Condition) wayToThreshold(ranks *store.Ranks, past, within float64) float64 {
+func (c *Condition) wayToThreshold(ranks *results.Ranks, past, within float64) float64 {
 	// Scores and small counts come in lumps, and all between the two ranks may be on the right side.
 	const lumpy, fewValues = 1.0 / 6, 20
 	// A few far values, such as timeouts, stretch the gap and not the share.

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -29,12 +29,12 @@ func latency(median float64) unitValue {
 	}
 }
 
-func readingOf(metric string, units []stats.Observation) store.Reading {
+func readingOf(metric string, units []stats.Observation) results.Reading {
 	stats.SortByValue(units)
 	s := stats.Summarize(units)
-	ranks := &store.Ranks{Min: units[0].Value, P50: stats.Quantile(units, 0.5), P95: stats.Quantile(units, 0.95), Max: units[len(units)-1].Value}
+	ranks := &results.Ranks{Min: units[0].Value, P50: stats.Quantile(units, 0.5), P95: stats.Quantile(units, 0.95), Max: units[len(units)-1].Value}
 	value := map[string]float64{"min": ranks.Min, "p50": ranks.P50, "p95": ranks.P95, "max": ranks.Max, "stddev": s.Stddev, "error_rate": s.Mean}[metric]
-	return store.Reading{Value: value, Stddev: s.Stddev, N: s.N, Weight: s.Weight, Count: int64(len(units)), Ranks: ranks}
+	return results.Reading{Value: value, Stddev: s.Stddev, N: s.N, Weight: s.Weight, Count: int64(len(units)), Ranks: ranks}
 }
 
 // simulateSegment lists the hours at which alerts open on a segment with so many units an hour.
@@ -42,7 +42,7 @@ func simulateSegment(t *testing.T, keys string, scale Scale, traffic float64, ho
 	w := newWorld(t, keys)
 	random := rand.New(rand.NewPCG(seed, uint64(traffic)))
 	w.conditions[0].Scale = scale
-	h, metric := &store.History{Readings: map[string][]store.Reading{}}, w.conditions[0].Metric
+	h, metric := &results.History{Readings: map[string][]results.Reading{}}, w.conditions[0].Metric
 	for i := range hours {
 		h.Published = append(h.Published, hour(i))
 		units := make([]stats.Observation, int(distuv.Poisson{Lambda: traffic, Src: random}.Rand()))
@@ -55,7 +55,7 @@ func simulateSegment(t *testing.T, keys string, scale Scale, traffic float64, ho
 			h.Readings["model=a"] = append(h.Readings["model=a"], r)
 		}
 	}
-	alerts, err := Replay(w.monitor, w.conditions, []*store.History{h})
+	alerts, err := Replay(w.monitor, w.conditions, []*results.History{h})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +112,7 @@ func TestOneUnitPastAnExtremeIsToldOnce(t *testing.T) {
 	for keys, want := range map[string]int{"": 1, ", on = 'both'": 2} {
 		w := newWorld(t, "metric = 'max', op = '>', threshold = 30"+keys)
 		one := readingOf("max", []stats.Observation{{Value: 31, Weight: 1}})
-		w.publish(0, map[string]store.Reading{"*": one, "model=a": one})
+		w.publish(0, map[string]results.Reading{"*": one, "model=a": one})
 		if got := len(w.run().Changes); got != want {
 			t.Errorf("%q: %d alerts, want %d", keys, got, want)
 		}

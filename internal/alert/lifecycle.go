@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/anomaly"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // step is what one bucket with data says: a breach, a clear bucket, or neither.
@@ -29,16 +29,16 @@ const recovered = 6
 // lifecycle walks one series' steps. Earlier alerts are facts: the walk takes
 // each up at its first bucket, so that testing buckets again changes nothing.
 type lifecycle struct {
-	*conditionTest
+	*conditionEvaluation
 	segment string
 	// earlier holds the stored alerts that the walk has yet to reach, oldest first.
-	earlier []*store.Alert
-	opened  []*store.Alert
+	earlier []*results.Alert
+	opened  []*results.Alert
 
 	// current is the alert being followed: active, or resolved by a person while it goes on.
-	current *store.Alert
+	current *results.Alert
 	// previous is the last alert that ended, and adjoins tells whether current started right after it.
-	previous *store.Alert
+	previous *results.Alert
 	adjoins  bool
 	// run holds the consecutive breaches up to this step.
 	run []step
@@ -49,14 +49,14 @@ type lifecycle struct {
 }
 
 // follow brings a series' stored alerts up to date, and returns those that are new.
-func (t *conditionTest) follow(segment string, steps []step, stored []*store.Alert) []*store.Alert {
-	l := lifecycle{conditionTest: t, segment: segment}
+func (t *conditionEvaluation) follow(segment string, steps []step, stored []*results.Alert) []*results.Alert {
+	l := lifecycle{conditionEvaluation: t, segment: segment}
 	for _, a := range stored {
-		if a.Resolution != store.ResolvedByRevision {
+		if a.Resolution != results.ResolvedByRevision {
 			l.earlier = append(l.earlier, a)
 		}
 	}
-	slices.SortFunc(l.earlier, func(a, b *store.Alert) int {
+	slices.SortFunc(l.earlier, func(a, b *results.Alert) int {
 		return cmp.Or(a.FirstBucket.Compare(b.FirstBucket), a.OpenedAt.Compare(b.OpenedAt))
 	})
 	for _, s := range steps {
@@ -93,8 +93,8 @@ func (l *lifecycle) currentIsNew() bool {
 }
 
 // backdate gives an alert the breaches just before it that were published after it opened.
-func (l *lifecycle) backdate(a *store.Alert) {
-	if len(l.run) > 0 && l.current == nil && a.Kind == store.KindThreshold && !l.before.Before(l.from) && l.isAfterPrevious(l.run[0].start) {
+func (l *lifecycle) backdate(a *results.Alert) {
+	if len(l.run) > 0 && l.current == nil && a.Kind == results.KindThreshold && !l.before.Before(l.from) && l.isAfterPrevious(l.run[0].start) {
 		a.FirstBucket = l.run[0].start
 	}
 }
@@ -106,13 +106,13 @@ func (l *lifecycle) takeUp() {
 		a.FirstBucket = l.current.FirstBucket
 		l.opened = l.opened[:len(l.opened)-1]
 	} else if l.current != nil && l.current.Active() {
-		l.current.Resolve(store.ResolvedByRetiring, l.now)
+		l.current.Resolve(results.ResolvedByRetiring, l.now)
 	}
 	l.earlier = l.earlier[1:]
 	l.current = a
 	l.evidence = 0
 	l.adjoins = false
-	if !a.Active() && a.Resolution != store.ResolvedByPerson {
+	if !a.Active() && a.Resolution != results.ResolvedByPerson {
 		l.current = nil
 		l.previous = a
 	}
@@ -144,10 +144,10 @@ func (l *lifecycle) open(s step) {
 	l.opened = append(l.opened, l.current)
 }
 
-func (l *lifecycle) newAlert(first time.Time, s step) *store.Alert {
-	a := &store.Alert{
+func (l *lifecycle) newAlert(first time.Time, s step) *results.Alert {
+	a := &results.Alert{
 		Monitor: l.monitor.Name, Alert: l.Name, Evaluator: l.Evaluator, Version: l.Version, Metric: l.Metric, Segment: l.segment,
-		State: store.AlertOpen, Priority: store.Text(l.monitor.Priority), FirstBucket: first, LastBucket: s.start, OpenedAt: l.now,
+		State: results.AlertOpen, Priority: results.Text(l.monitor.Priority), FirstBucket: first, LastBucket: s.start, OpenedAt: l.now,
 	}
 	s.breach.describe(a)
 	Name(a, func(id string) bool { return l.ids[id] })
@@ -157,7 +157,7 @@ func (l *lifecycle) newAlert(first time.Time, s step) *store.Alert {
 
 // Name gives a new alert an id that is not taken. It comes from what the alert
 // is about and when it began, so that every warehouse, and a backtest, agree on it.
-func Name(a *store.Alert, taken func(id string) bool) {
+func Name(a *results.Alert, taken func(id string) bool) {
 	for a.AlertID == "" || taken(a.AlertID) {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %d", []string{a.AlertID, a.Monitor, a.Alert, a.Evaluator, a.Version, a.Metric, a.Segment}, a.FirstBucket.Unix()))
 		a.AlertID = hex.EncodeToString(sum[:6])
@@ -173,15 +173,15 @@ func (l *lifecycle) advance(s step) {
 		l.current = nil
 		l.previous = a
 	case s.afterGap && a.Active() && !a.Notified && s.start.After(a.LastBucket) && !isUnwatched(a, l.unwatchedSince):
-		l.end(s, store.ResolvedByRetiring) // a backfill stopped here, and what came next is unknown
+		l.end(s, results.ResolvedByRetiring) // a backfill stopped here, and what came next is unknown
 	case l.worsens(s):
 		l.supersede(s)
-	case s.breach != nil && (a.Kind == store.KindVariability || s.breach.kind != store.KindVariability && s.breach.direction == a.Direction):
+	case s.breach != nil && (a.Kind == results.KindVariability || s.breach.kind != results.KindVariability && s.breach.direction == a.Direction):
 		a.LastBucket = s.start
 		l.evidence = 0
 		s.breach.describe(a)
 	case l.recovers(s):
-		l.end(s, store.ResolvedByRecovery)
+		l.end(s, results.ResolvedByRecovery)
 	}
 }
 
@@ -190,16 +190,16 @@ func (l *lifecycle) advance(s step) {
 // buckets that began afterwards is news again.
 func (l *lifecycle) outlastsPerson(s step) bool {
 	a := l.current
-	if a.Kind == store.KindNewLevel || s.start.Sub(a.LastBucket) > l.span(l.patience()) {
+	if a.Kind == results.KindNewLevel || s.start.Sub(a.LastBucket) > l.span(l.patience()) {
 		return true
 	}
-	return a.Kind == store.KindThreshold && s.breach != nil && len(l.run) >= *l.For && !l.run[len(l.run)-*l.For].start.Before(*a.ResolvedAt)
+	return a.Kind == results.KindThreshold && s.breach != nil && len(l.run) >= *l.For && !l.run[len(l.run)-*l.For].start.Before(*a.ResolvedAt)
 }
 
 // worsens tells whether a new level has itself given way.
 func (l *lifecycle) worsens(s step) bool {
 	a, b := l.current, s.breach
-	return a.Kind == store.KindNewLevel && b != nil && b.levels != nil && b.kind != store.KindNewLevel && b.direction == a.Direction &&
+	return a.Kind == results.KindNewLevel && b != nil && b.levels != nil && b.kind != results.KindNewLevel && b.direction == a.Direction &&
 		math.Abs(b.levels.Before-*a.LevelAfter) < math.Abs(b.levels.Before-*a.LevelBefore)
 }
 
@@ -211,7 +211,7 @@ func (l *lifecycle) supersede(s step) {
 	if s.start.Equal(a.LastBucket) && l.before.After(a.FirstBucket) {
 		a.LastBucket = l.before
 	}
-	a.Resolve(store.ResolvedByWorsening, l.now)
+	a.Resolve(results.ResolvedByWorsening, l.now)
 	l.previous = a
 	l.open(s)
 	l.current.LevelBefore = a.LevelBefore
@@ -222,11 +222,11 @@ func (l *lifecycle) supersede(s step) {
 func (l *lifecycle) recovers(s step) bool {
 	a := l.current
 	switch {
-	case a.Kind == store.KindThreshold:
+	case a.Kind == results.KindThreshold:
 		return s.clear
-	case a.Kind == store.KindVariability:
+	case a.Kind == results.KindVariability:
 		return s.start.Sub(a.LastBucket) >= l.span(l.patience())/2
-	case s.result.State == anomaly.Returned && a.Kind != store.KindNewLevel:
+	case s.result.State == anomaly.Returned && a.Kind != results.KindNewLevel:
 		return true
 	}
 	// No longer being flagged is not enough: the detector may only have grown used to it.
@@ -240,22 +240,22 @@ func (l *lifecycle) recovers(s step) bool {
 	return l.evidence >= recovered
 }
 
-func (l *lifecycle) end(s step, resolution store.Text) {
+func (l *lifecycle) end(s step, resolution results.Text) {
 	a := l.current
 	if a.Active() {
 		if !s.start.After(a.FirstBucket) {
-			resolution = store.ResolvedByRevision
+			resolution = results.ResolvedByRevision
 		} else if s.start.Equal(a.LastBucket) && !l.before.Before(a.FirstBucket) {
 			a.LastBucket = l.before
 		}
 		a.Resolve(resolution, l.now)
 	}
 	switch {
-	case l.currentIsNew() && l.adjoins && l.previous.Resolution == store.ResolvedByRecovery && a.Kind == store.KindThreshold:
+	case l.currentIsNew() && l.adjoins && l.previous.Resolution == results.ResolvedByRecovery && a.Kind == results.KindThreshold:
 		// The buckets that came late show that the previous alert lasted longer.
 		l.previous.LastBucket = a.LastBucket
 		l.opened = l.opened[:len(l.opened)-1]
-	case resolution != store.ResolvedByRevision:
+	case resolution != results.ResolvedByRevision:
 		l.previous = a
 	}
 	l.current = nil

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
-// conditionTest is one condition being tested on its history.
-type conditionTest struct {
+// conditionEvaluation is one condition being tested on its history.
+type conditionEvaluation struct {
 	*Condition
 	monitor *monitors.Monitor
 	// from is the first bucket that can open an alert; earlier ones are context.
@@ -35,14 +35,14 @@ type conditionTest struct {
 // series is one segment's buckets with data, oldest first.
 type series struct {
 	segment  string
-	readings []store.Reading
+	readings []results.Reading
 	// learnt is the sample of the past, which ends before the series' first published bucket.
-	learnt []store.Reading
+	learnt []results.Reading
 	states map[int64]string
 }
 
 // prepare finds what the series share.
-func (t *conditionTest) prepare(h *store.History) {
+func (t *conditionEvaluation) prepare(h *results.History) {
 	t.published = h.Published
 	t.stretch = map[int64]int{}
 	t.peers = map[int64]int{}
@@ -59,7 +59,7 @@ func (t *conditionTest) prepare(h *store.History) {
 	for s := range t.seriesOf(h) {
 		for _, r := range s.readings {
 			t.include(r.Start, h.TestedUntil(s.segment))
-			if s.segment != store.WholeBucket {
+			if s.segment != results.WholeBucket {
 				t.peers[r.Start.Unix()]++
 			}
 		}
@@ -74,7 +74,7 @@ func (t *conditionTest) prepare(h *store.History) {
 
 // include starts the test no later than a bucket with data that has no expectations yet.
 // That is how a new condition learns from the history that is there.
-func (t *conditionTest) include(start, testedUntil time.Time) {
+func (t *conditionEvaluation) include(start, testedUntil time.Time) {
 	if testedUntil.Before(start) {
 		t.untested = true
 		t.from = bucket.Earlier(t.from, start)
@@ -83,14 +83,14 @@ func (t *conditionTest) include(start, testedUntil time.Time) {
 
 // undecided chooses the segments in which the test can change anything. Only a reading from t.from on
 // can open an alert or get an expectation, and older readings matter only to an alert that is still followed.
-func (t *conditionTest) undecided(stored map[string][]*store.Alert) store.SegmentChoice {
+func (t *conditionEvaluation) undecided(stored map[string][]*results.Alert) results.SegmentChoice {
 	if t.absenceMatters() {
-		return store.SegmentChoice{}
+		return results.SegmentChoice{}
 	}
-	followed := func(a *store.Alert) bool { return a.Active() || a.Resolution == store.ResolvedByPerson }
-	choice := store.SegmentChoice{Since: t.from}
+	followed := func(a *results.Alert) bool { return a.Active() || a.Resolution == results.ResolvedByPerson }
+	choice := results.SegmentChoice{Since: t.from}
 	for segment, alerts := range stored {
-		if segment != store.WholeBucket && slices.ContainsFunc(alerts, followed) {
+		if segment != results.WholeBucket && slices.ContainsFunc(alerts, followed) {
 			choice.Names = append(choice.Names, segment)
 		}
 	}
@@ -98,7 +98,7 @@ func (t *conditionTest) undecided(stored map[string][]*store.Alert) store.Segmen
 }
 
 // seriesOf lists the series to test in a page of the history.
-func (t *conditionTest) seriesOf(page *store.History) iter.Seq[*series] {
+func (t *conditionEvaluation) seriesOf(page *results.History) iter.Seq[*series] {
 	return func(yield func(*series) bool) {
 		for segment, readings := range page.Readings {
 			if !t.tests(segment) {
@@ -108,7 +108,7 @@ func (t *conditionTest) seriesOf(page *store.History) iter.Seq[*series] {
 				readings = t.withZeros(readings)
 			}
 			if t.MinCount > 0 {
-				readings = slices.DeleteFunc(slices.Clone(readings), func(r store.Reading) bool { return r.Count < int64(t.MinCount) })
+				readings = slices.DeleteFunc(slices.Clone(readings), func(r results.Reading) bool { return r.Count < int64(t.MinCount) })
 			}
 			learnt := page.Learnt[segment]
 			end, _ := slices.BinarySearchFunc(learnt, page.Readings[segment][0].Start, startsAt)
@@ -120,15 +120,15 @@ func (t *conditionTest) seriesOf(page *store.History) iter.Seq[*series] {
 }
 
 // withZeros counts a segment as empty in each published bucket since it was first seen.
-func (t *conditionTest) withZeros(readings []store.Reading) []store.Reading {
+func (t *conditionEvaluation) withZeros(readings []results.Reading) []results.Reading {
 	first, _ := slices.BinarySearchFunc(t.published, readings[0].Start, time.Time.Compare)
-	filled := make([]store.Reading, 0, len(t.published)-first)
+	filled := make([]results.Reading, 0, len(t.published)-first)
 	for _, start := range t.published[first:] {
 		if len(readings) > 0 && !readings[0].Start.After(start) {
 			filled = append(filled, readings[0])
 			readings = readings[1:]
 		} else {
-			filled = append(filled, store.Reading{Start: start, N: 1, Weight: 1})
+			filled = append(filled, results.Reading{Start: start, N: 1, Weight: 1})
 		}
 	}
 	return filled
@@ -142,7 +142,7 @@ type testedSeries struct {
 }
 
 // testAll tests a page's series on every core, a few at a time, so that only those few are held in memory.
-func (t *conditionTest) testAll(page *store.History, stored map[string][]*store.Alert) iter.Seq[testedSeries] {
+func (t *conditionEvaluation) testAll(page *results.History, stored map[string][]*results.Alert) iter.Seq[testedSeries] {
 	return func(yield func(testedSeries) bool) {
 		next, stop := iter.Pull(t.seriesOf(page))
 		defer stop()
@@ -173,7 +173,7 @@ func (t *conditionTest) testAll(page *store.History, stored map[string][]*store.
 
 // steps tests the readings that matter: those from t.from on, enough before
 // them for `for`, and those since the last bucket of an alert that goes on.
-func (t *conditionTest) steps(s *series, stored []*store.Alert) (steps []step, expectations []expectation) {
+func (t *conditionEvaluation) steps(s *series, stored []*results.Alert) (steps []step, expectations []expectation) {
 	at := func(start time.Time) int {
 		i, _ := slices.BinarySearchFunc(s.readings, start, startsAt)
 		return i
@@ -182,7 +182,7 @@ func (t *conditionTest) steps(s *series, stored []*store.Alert) (steps []step, e
 	if t.Anomalous() {
 		first = max(first, at(t.from)-*t.For+1)
 		for _, a := range stored {
-			if a.Active() || a.Resolution == store.ResolvedByPerson && t.from.Sub(a.LastBucket) <= t.span(t.patience()) {
+			if a.Active() || a.Resolution == results.ResolvedByPerson && t.from.Sub(a.LastBucket) <= t.span(t.patience()) {
 				first = max(0, min(first, at(a.LastBucket)-1))
 			}
 		}
@@ -202,8 +202,8 @@ func (t *conditionTest) steps(s *series, stored []*store.Alert) (steps []step, e
 }
 
 // abandoned tells whether an alert's segment has gone for good, while others went on up to the newest bucket with data.
-func (t *conditionTest) abandoned(a *store.Alert, lastSeen, newest time.Time) bool {
-	if a.Segment == store.WholeBucket {
+func (t *conditionEvaluation) abandoned(a *results.Alert, lastSeen, newest time.Time) bool {
+	if a.Segment == results.WholeBucket {
 		return false
 	}
 	if newest.Sub(lastSeen) <= t.span(2*t.patience()) {

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -19,14 +19,14 @@ func (c *Condition) past(value float64) bool {
 	if math.Abs(value-*c.Threshold) <= 1e-9*math.Abs(*c.Threshold) {
 		return c.Op == "<=" || c.Op == ">="
 	}
-	return (value < *c.Threshold) == c.watches(store.Down)
+	return (value < *c.Threshold) == c.watches(results.Down)
 }
 
 func (c *Condition) confidence(segment string) float64 {
 	switch {
 	case c.Confidence != nil:
 		return *c.Confidence
-	case segment != store.WholeBucket && !c.IsFact():
+	case segment != results.WholeBucket && !c.IsFact():
 		return segmentConfidence
 	}
 	return 0
@@ -58,12 +58,12 @@ func (c *Condition) surelyPast(sample stats.Summary, confidence float64) bool {
 	return ok && c.past(interval.Low) && c.past(interval.High)
 }
 
-func summaryOf(r store.Reading) stats.Summary {
+func summaryOf(r results.Reading) stats.Summary {
 	return stats.Summary{Weight: r.Weight, N: r.N, Mean: r.Value, Stddev: r.Stddev}
 }
 
 // smoothed is the moving average that ends at a reading, and the first reading in it.
-func (c *Condition) smoothed(readings []store.Reading, last int) (sample stats.Summary, first int) {
+func (c *Condition) smoothed(readings []results.Reading, last int) (sample stats.Summary, first int) {
 	first = last
 	for first > 0 && readings[last].Start.Sub(readings[first-1].Start) <= c.span(*c.Smooth-1) {
 		first--
@@ -105,7 +105,7 @@ func (c *Condition) testThreshold(s *series, at int) step {
 // weigh pools the readings from first on with as many before them as it takes, and
 // tells whether the pool bears out that the newest breaches, or that it does not. The
 // metrics that are no average say less a unit, so their pool grows for as long as it leans that way.
-func (c *Condition) weigh(readings []store.Reading, first int, breaches bool, confidence float64) (pool stats.Summary, oldest int, agrees bool) {
+func (c *Condition) weigh(readings []results.Reading, first int, breaches bool, confidence float64) (pool stats.Summary, oldest int, agrees bool) {
 	g := c.gauge()
 	newest := readings[len(readings)-1].Start
 	for _, r := range readings[first:] {
@@ -149,5 +149,5 @@ func (c *Condition) Unclear(values, passes stats.Summary, expected *float64) boo
 	}
 	// A lean of one standard error is worth a closer look.
 	lean, _ := c.interval(sample, 0.68)
-	return expected == nil || c.watches(store.Down) && lean.High < *expected || c.watches(store.Up) && lean.Low > *expected
+	return expected == nil || c.watches(results.Down) && lean.High < *expected || c.watches(results.Up) && lean.Low > *expected
 }

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 const below80 = "metric = 'pass_rate', op = '<', threshold = 0.8"
@@ -43,7 +43,7 @@ func TestThresholdEdges(t *testing.T) {
 	for op, want := range map[string]bool{"<": false, "<=": true, ">": false, ">=": true} {
 		w := newWorld(t, "op = '"+op+"', threshold = 0.3")
 		tenth := 0.1
-		w.publish(0, map[string]store.Reading{"*": {Value: tenth + 2*tenth, N: 10, Weight: 10}})
+		w.publish(0, map[string]results.Reading{"*": {Value: tenth + 2*tenth, N: 10, Weight: 10}})
 		if got := len(w.run().Changes) == 1; got != want {
 			t.Errorf("0.1 + 0.2 %s 0.3 is %v", op, got)
 		}
@@ -65,7 +65,7 @@ func TestSegmentsNeedTheirWholeInterval(t *testing.T) {
 	} {
 		w := newWorld(t, below80)
 		for i, b := range c.buckets {
-			w.publish(i, map[string]store.Reading{"model=a": passes(b[0], b[1])})
+			w.publish(i, map[string]results.Reading{"model=a": passes(b[0], b[1])})
 			w.run()
 		}
 		if w.record() != c.record {
@@ -74,7 +74,7 @@ func TestSegmentsNeedTheirWholeInterval(t *testing.T) {
 	}
 	for _, c := range []struct{ keys, segment, record string }{{", confidence = 0", "model=a", "0-0 open"}, {", confidence = 0.95", "*", ""}} {
 		w := newWorld(t, below80+c.keys)
-		w.publish(0, map[string]store.Reading{c.segment: passes(7, 10)})
+		w.publish(0, map[string]results.Reading{c.segment: passes(7, 10)})
 		w.run()
 		if w.record() != c.record {
 			t.Errorf("%s: %q, want %q", c.keys, w.record(), c.record)
@@ -86,7 +86,7 @@ func TestEqualScoresAreNotCertain(t *testing.T) {
 	for n, want := range map[float64]string{2: "", 8: "0-0 open"} {
 		w := newWorld(t, "op = '<', threshold = 3")
 		w.conditions[0].Scale = Scale{Min: 1, Max: 5}
-		w.publish(0, map[string]store.Reading{"model=a": {Value: 2, N: n, Weight: n}})
+		w.publish(0, map[string]results.Reading{"model=a": {Value: 2, N: n, Weight: n}})
 		w.run()
 		if w.record() != want {
 			t.Errorf("%v scores of 2: %q, want %q", n, w.record(), want)
@@ -97,9 +97,9 @@ func TestEqualScoresAreNotCertain(t *testing.T) {
 func TestSegmentPopulation(t *testing.T) {
 	w := newWorld(t, "metric = 'population', op = '<', threshold = 1, on = 'segments'")
 	for i, count := range []float64{0, 0, 5, 0} {
-		readings := map[string]store.Reading{"*": {Value: 9, N: 1, Weight: 1}}
+		readings := map[string]results.Reading{"*": {Value: 9, N: 1, Weight: 1}}
 		if count > 0 {
-			readings["model=a"] = store.Reading{Value: count, N: 1, Weight: 1}
+			readings["model=a"] = results.Reading{Value: count, N: 1, Weight: 1}
 		}
 		w.publish(i, readings)
 		w.run()
@@ -152,10 +152,10 @@ func TestRunStoppedAtItsBudget(t *testing.T) {
 func TestPeopleAreRespected(t *testing.T) {
 	w := newWorld(t, below80+", for = 2")
 	w.hourly(0, "*", "xx")
-	w.alerts[0].State = store.AlertAcknowledged
+	w.alerts[0].State = results.AlertAcknowledged
 	w.hourly(2, "*", "xx")
 	w.expect(t, "0-3 acknowledged", "opened * at 1")
-	w.alerts[0].Resolve(store.ResolvedByPerson, hour(4).Add(40*time.Minute))
+	w.alerts[0].Resolve(results.ResolvedByPerson, hour(4).Add(40*time.Minute))
 	w.hourly(4, "*", "xx")
 	w.expect(t, "0-5 manual", "opened * at 1")
 	w.hourly(6, "*", "x") // the second bucket that began after the supposed fix
@@ -220,7 +220,7 @@ func TestAnyOrderOfPublishing(t *testing.T) {
 		// An alert that was open on both sides of a gap stays one, whatever the gap turns out to hold.
 		for _, want := range whole.alerts {
 			for _, start := range whole.monitor.Calendar.Between(want.FirstBucket, want.LastBucket.Add(time.Hour)) {
-				if !slices.ContainsFunc(pieces.alerts, func(a store.Alert) bool {
+				if !slices.ContainsFunc(pieces.alerts, func(a results.Alert) bool {
 					return !a.FirstBucket.After(start.Start) && !a.LastBucket.Before(start.Start) && (a.Active() || hourOf(start.Start) < len(pattern)-1)
 				}) {
 					t.Fatalf("%q loses some of %q", pieces.record(), whole.record())
@@ -232,7 +232,7 @@ func TestAnyOrderOfPublishing(t *testing.T) {
 				t.Fatalf("%q adds to %q", pieces.record(), whole.record())
 			}
 		}
-		if slices.ContainsFunc(pieces.alerts, func(a store.Alert) bool { return a.Active() && !a.Notified }) {
+		if slices.ContainsFunc(pieces.alerts, func(a results.Alert) bool { return a.Active() && !a.Notified }) {
 			t.Fatalf("an open alert was never sent: %q", pieces.sent)
 		}
 	})
@@ -257,13 +257,13 @@ func TestUnclear(t *testing.T) {
 
 func TestSummary(t *testing.T) {
 	w := newWorld(t, below80)
-	w.publish(0, map[string]store.Reading{"*": passes(79996, 100000), "model=a": passes(1, 3)})
-	w.publish(1, map[string]store.Reading{"*": passes(79996, 100000), "model=a": passes(0, 3)})
-	var got []store.Text
+	w.publish(0, map[string]results.Reading{"*": passes(79996, 100000), "model=a": passes(1, 3)})
+	w.publish(1, map[string]results.Reading{"*": passes(79996, 100000), "model=a": passes(0, 3)})
+	var got []results.Text
 	for _, change := range w.run().Changes {
 		got = append(got, change.Summary)
 	}
-	if want := []store.Text{
+	if want := []results.Text{
 		"The pass rate of ok is 79.996%, below the threshold of 80%.",
 		"The pass rate of ok for model=a is 16.7% over 2 hours, below the threshold of 80%.",
 	}; !slices.Equal(got, want) {

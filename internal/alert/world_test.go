@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -30,8 +30,8 @@ type world struct {
 	t          failer
 	monitor    *monitors.Monitor
 	conditions []Condition
-	buckets    map[int]map[string]store.Reading
-	alerts     []store.Alert
+	buckets    map[int]map[string]results.Reading
+	alerts     []results.Alert
 	// expectations holds states by condition, hour and segment.
 	expectations   map[string]map[int]map[string]string
 	untested       time.Time
@@ -42,7 +42,7 @@ type world struct {
 }
 
 func newWorld(t failer, conditions ...string) *world {
-	w := &world{t: t, buckets: map[int]map[string]store.Reading{}, expectations: map[string]map[int]map[string]string{}}
+	w := &world{t: t, buckets: map[int]map[string]results.Reading{}, expectations: map[string]map[int]map[string]string{}}
 	w.define("v1", conditions...)
 	return w
 }
@@ -63,14 +63,14 @@ func (w *world) define(version string, conditions ...string) {
 	}
 }
 
-func passes(passed, n int) store.Reading {
+func passes(passed, n int) results.Reading {
 	rate := float64(passed) / float64(n)
 	size := float64(n)
-	return store.Reading{Value: rate, Stddev: math.Sqrt(rate * (1 - rate) * size / max(1, size-1)), N: size, Weight: size, Count: int64(n)}
+	return results.Reading{Value: rate, Stddev: math.Sqrt(rate * (1 - rate) * size / max(1, size-1)), N: size, Weight: size, Count: int64(n)}
 }
 
 // publish replaces a bucket, and moves the clock to when it is finished.
-func (w *world) publish(i int, readings map[string]store.Reading) {
+func (w *world) publish(i int, readings map[string]results.Reading) {
 	w.buckets[i] = readings
 	if w.untested.IsZero() || hour(i).Before(w.untested) {
 		w.untested = hour(i)
@@ -83,7 +83,7 @@ func (w *world) publish(i int, readings map[string]store.Reading) {
 // publishPattern publishes one segment from a bucket on: x is 50% of 100, . is 95%, and _ is empty.
 func (w *world) publishPattern(first int, segment, pattern string) {
 	for i, mark := range pattern {
-		readings := map[string]store.Reading{}
+		readings := map[string]results.Reading{}
 		if mark != '_' {
 			readings[segment] = passes(map[rune]int{'x': 50, '.': 95}[mark], 100)
 		}
@@ -99,8 +99,8 @@ func (w *world) hourly(first int, segment, pattern string) {
 	}
 }
 
-func (w *world) history(c *Condition) *store.History {
-	h := &store.History{Readings: map[string][]store.Reading{}, States: map[string]map[int64]string{}}
+func (w *world) history(c *Condition) *results.History {
+	h := &results.History{Readings: map[string][]results.Reading{}, States: map[string]map[int64]string{}}
 	hours := slices.Sorted(maps.Keys(w.buckets))
 	anchor := hour(hours[len(hours)-1])
 	if !w.untested.IsZero() {
@@ -132,14 +132,14 @@ func (w *world) history(c *Condition) *store.History {
 }
 
 func (w *world) run() Decision {
-	test := Test{Monitor: w.monitor, Conditions: w.conditions, Stored: slices.Clone(w.alerts), From: w.untested, Now: w.now, UnwatchedSince: w.unwatchedSince}
+	test := Evaluation{Monitor: w.monitor, Conditions: w.conditions, Stored: slices.Clone(w.alerts), From: w.untested, Now: w.now, UnwatchedSince: w.unwatchedSince}
 	for i := range w.conditions {
 		test.Histories = append(test.Histories, w.history(&w.conditions[i]))
 	}
 	d, err := Decide(test)
 	defer func() { _ = d.Expectations.Close() }()
-	var expectations []store.Expectation
-	err = errors.Join(err, d.Expectations.EachPage(func(page []store.Expectation) error {
+	var expectations []results.Expectation
+	err = errors.Join(err, d.Expectations.EachPage(func(page []results.Expectation) error {
 		expectations = append(expectations, page...)
 		return nil
 	}))
@@ -148,10 +148,10 @@ func (w *world) run() Decision {
 	}
 	w.untested = time.Time{}
 	for _, a := range d.Alerts {
-		w.alerts = append(slices.DeleteFunc(w.alerts, func(old store.Alert) bool { return old.AlertID == a.AlertID }), a)
+		w.alerts = append(slices.DeleteFunc(w.alerts, func(old results.Alert) bool { return old.AlertID == a.AlertID }), a)
 	}
-	slices.SortStableFunc(w.alerts, func(a, b store.Alert) int { return a.FirstBucket.Compare(b.FirstBucket) })
-	for _, tested := range d.Tested {
+	slices.SortStableFunc(w.alerts, func(a, b results.Alert) int { return a.FirstBucket.Compare(b.FirstBucket) })
+	for _, tested := range d.Evaluated {
 		maps.DeleteFunc(w.expectations[tested.Alert], func(i int, _ map[string]string) bool { return i >= hourOf(tested.From) })
 	}
 	for _, e := range expectations {

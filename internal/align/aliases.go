@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -13,7 +14,7 @@ import (
 
 // restoreIDs gives each label that names its unit by an alias, as a dataset does for a private id, the id itself.
 // An alias of no unit is left, to be named with the other unknown units.
-func (a *Aligner) restoreIDs(ctx context.Context, labels []store.Label) error {
+func (a *Aligner) restoreIDs(ctx context.Context, labels []results.Label) error {
 	var aliases []string
 	for _, label := range labels {
 		if judge.IsAlias(label.UnitID) {

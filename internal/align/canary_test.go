@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 )
 
@@ -23,16 +23,16 @@ func TestTheCanaryTellsAMovedJudgeFromAWorseAgent(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		f := newFixture(t, backend, watchedMonitor)
 		// hour runs a bucket of 12 units that deserve a score, and returns the active alerts by name.
-		hour := func(hour, score, canaryCalls int) map[string]store.Alert {
+		hour := func(hour, score, canaryCalls int) map[string]results.Alert {
 			t.Helper()
 			f.load(hour, 12, func(int) (string, string) { return verdict(score), "" })
 			before := len(f.model.Calls())
 			if report := f.run(hour); len(f.model.Calls())-before != 12+canaryCalls || report.JudgeCalls != int64(12+canaryCalls) {
 				t.Fatalf("hour %d made %d calls, and reported %d", hour, len(f.model.Calls())-before, report.JudgeCalls)
 			}
-			alerts, err := f.Store.Alerts(t.Context(), store.AlertFilter{Active: true})
+			alerts, err := f.Store.Alerts(t.Context(), results.AlertFilter{Active: true})
 			f.check(err)
-			active := map[string]store.Alert{}
+			active := map[string]results.Alert{}
 			for _, a := range alerts {
 				active[a.Alert] = a
 			}

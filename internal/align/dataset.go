@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
@@ -127,7 +128,7 @@ func (a *Aligner) choose(ctx context.Context, c *Choice) (ids []string, scored b
 		return ids, true, err
 	}
 	if c.byVerdict() || len(c.Filters) == 0 {
-		filter := store.ScoredFilter{
+		filter := results.ScoredFilter{
 			Monitor: a.Monitor.Name, Evaluator: c.Evaluator, From: c.Range.Start, To: c.Range.End, Limit: c.Limit * 2,
 			Sampled: !c.byVerdict(), Failed: c.Failed, MinValue: c.MinValue, MaxValue: c.MaxValue, Unlabelled: c.Unlabelled,
 		}

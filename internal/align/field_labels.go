@@ -9,7 +9,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/ingest/rows"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -25,8 +25,8 @@ func (a *Aligner) takeFieldLabels(ctx context.Context, j *judge.Judge, limit int
 	if calibration.LabelField == "" {
 		return nil
 	}
-	like := store.Label{Monitor: a.Monitor.Name, Evaluator: j.Name(), Labeler: calibration.LabelField, LabeledAt: a.Now}
-	var labels []store.Label
+	like := results.Label{Monitor: a.Monitor.Name, Evaluator: j.Name(), Labeler: calibration.LabelField, LabeledAt: a.Now}
+	var labels []results.Label
 	var ids []string
 	searched := 0
 	selection := runner.Selection{Limit: max(limit, searchedForLabels), Fields: []string{calibration.LabelField}}
@@ -58,7 +58,7 @@ func (a *Aligner) takeFieldLabels(ctx context.Context, j *judge.Judge, limit int
 	if err != nil {
 		return err
 	}
-	labels = slices.CompactFunc(labels, func(a, b store.Label) bool { return a.UnitID == b.UnitID })
+	labels = slices.CompactFunc(labels, func(a, b results.Label) bool { return a.UnitID == b.UnitID })
 	for i := range labels {
 		labels[i].AtRandom = atRandom
 	}
@@ -69,7 +69,7 @@ func (a *Aligner) takeFieldLabels(ctx context.Context, j *judge.Judge, limit int
 }
 
 // scoredFirst keeps at most limit labels, and prefers units whose verdicts are paid for.
-func (a *Aligner) scoredFirst(ctx context.Context, labels []store.Label, ids []string, limit int) ([]store.Label, error) {
+func (a *Aligner) scoredFirst(ctx context.Context, labels []results.Label, ids []string, limit int) ([]results.Label, error) {
 	scored, err := a.Store.FindScored(ctx, a.Monitor.Name, ids)
 	order := make(map[string]uint64, len(ids))
 	for _, id := range ids {
@@ -78,6 +78,6 @@ func (a *Aligner) scoredFirst(ctx context.Context, labels []store.Label, ids []s
 	for _, u := range scored {
 		order[u.UnitID] &^= 1 << 63
 	}
-	slices.SortFunc(labels, func(a, b store.Label) int { return cmp.Compare(order[a.UnitID], order[b.UnitID]) })
+	slices.SortFunc(labels, func(a, b results.Label) int { return cmp.Compare(order[a.UnitID], order[b.UnitID]) })
 	return labels[:min(len(labels), limit)], err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/ingest/rows"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/spreadsheet"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
@@ -58,7 +59,7 @@ type labelKey struct{ evaluator, unitID, labeler string }
 func (a *Aligner) Import(ctx context.Context, path string, options ImportOptions) (Imported, error) {
 	var (
 		tally    Imported
-		labels   []store.Label
+		labels   []results.Label
 		places   []string
 		problems = spreadsheet.Problems{File: path}
 		indexOf  = map[labelKey]int{}
@@ -129,11 +130,11 @@ func HoldsLabels(ctx context.Context, path string) bool {
 	return false
 }
 
-func (a *Aligner) readLabel(row *rows.Row, options ImportOptions) (store.Label, error) {
+func (a *Aligner) readLabel(row *rows.Row, options ImportOptions) (results.Label, error) {
 	cell := func(name string) string { return strings.TrimSpace(spreadsheet.TextOf(row.Get(name))) }
-	label := store.Label{
+	label := results.Label{
 		Monitor: a.Monitor.Name, UnitID: cell("unit_id"), Labeler: cmp.Or(cell("labeler"), options.Labeler, defaultLabeler),
-		Note: store.Text(a.Monitor.Masker.Mask(cell("note"))), LabeledAt: a.Now,
+		Note: results.Text(a.Monitor.Masker.Mask(cell("note"))), LabeledAt: a.Now,
 	}
 	j, err := a.labelledJudge(cmp.Or(cell("evaluator"), options.Evaluator))
 	if err != nil {
@@ -172,7 +173,7 @@ func (a *Aligner) labelledJudge(name string) (*judge.Judge, error) {
 	return j, err
 }
 
-func (a *Aligner) inlineFields(row *rows.Row, j *judge.Judge) (store.JSON, error) {
+func (a *Aligner) inlineFields(row *rows.Row, j *judge.Judge) (results.JSON, error) {
 	fields := map[string]string{}
 	for _, name := range slices.Concat(textFields, j.Fields()) {
 		if value := row.Get(name); !value.IsNull() {
@@ -182,11 +183,11 @@ func (a *Aligner) inlineFields(row *rows.Row, j *judge.Judge) (store.JSON, error
 	if _, applicable := j.Prompt(&trace.Unit{Fields: fields}); !applicable || len(fields) == 0 {
 		return "", fmt.Errorf("has no unit_id, nor all the text that the judge reads (%s)", strings.Join(j.Fields(), ", "))
 	}
-	return store.FieldsJSON(fields), nil
+	return results.FieldsJSON(fields), nil
 }
 
 // nameUnknownUnits stops soon after any problem, since each search for units that are not there reads the whole source.
-func (a *Aligner) nameUnknownUnits(ctx context.Context, labels []store.Label, places []string, problems *spreadsheet.Problems) error {
+func (a *Aligner) nameUnknownUnits(ctx context.Context, labels []results.Label, places []string, problems *spreadsheet.Problems) error {
 	for first := 0; first < len(labels) && (first == 0 || problems.Err() == nil); first += store.ListedUnits {
 		some := labels[first:min(len(labels), first+store.ListedUnits)]
 		var ids []string

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/stats"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -23,11 +24,11 @@ type consensus struct {
 	Value    float64
 	Note     string
 	AtRandom bool
-	Fields   store.JSON
+	Fields   results.JSON
 }
 
 // byUnit merges labels, which are in order of their units.
-func byUnit(labels []store.Label) []consensus {
+func byUnit(labels []results.Label) []consensus {
 	var merged []consensus
 	for len(labels) > 0 {
 		c := consensus{UnitID: labels[0].UnitID}
@@ -53,7 +54,7 @@ func byUnit(labels []store.Label) []consensus {
 // scoredLabel is a unit's labels beside its published verdict.
 type scoredLabel struct {
 	label consensus
-	score store.LabelledScore
+	score results.LabelledScore
 }
 
 // scoredLabels lists the labelled units that have a published verdict, oldest first.
@@ -139,7 +140,7 @@ func correct(ctx context.Context, s *store.Store, monitor string, j *judge.Judge
 	}
 	first := scored[0].score
 	last := scored[len(scored)-1].score
-	raw, n, err := s.JudgedRate(ctx, store.JudgedPeriod{Monitor: monitor, Evaluator: j.Name(), Version: last.Version, First: first.BucketStart, Last: last.BucketStart})
+	raw, n, err := s.JudgedRate(ctx, results.JudgedPeriod{Monitor: monitor, Evaluator: j.Name(), Version: last.Version, First: first.BucketStart, Last: last.BucketStart})
 	if err != nil {
 		return Correction{}, err
 	}

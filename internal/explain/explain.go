@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/sql/compile"
@@ -26,7 +27,7 @@ const (
 
 // Explanation says which values account for an alert.
 type Explanation struct {
-	Alert store.Alert `json:"alert"`
+	Alert results.Alert `json:"alert"`
 	// Metric is what the periods and causes are measured by: the alert's, or the mean in place of a percentile.
 	Metric   string `json:"metric"`
 	Baseline Period `json:"baseline"`
@@ -47,8 +48,8 @@ type Period struct {
 }
 
 // Causes explains an alert with no model call. The source must be bound.
-func Causes(ctx context.Context, s *store.Store, source *compile.Source, m *config.Monitor, a store.Alert) (*Explanation, error) {
-	if a.Kind == store.KindJudgeDrift {
+func Causes(ctx context.Context, s *store.Store, source *compile.Source, m *config.Monitor, a results.Alert) (*Explanation, error) {
+	if a.Kind == results.KindJudgeDrift {
 		return nil, fmt.Errorf("alert %s is about the judge, not the agent's traffic; `assay align` shows how the judge now differs", a.AlertID)
 	}
 	query := newComparison(m.Monitor, a)
@@ -66,7 +67,7 @@ func Causes(ctx context.Context, s *store.Store, source *compile.Source, m *conf
 	all, values := units.tally()
 	e.Baseline.describe(all[before], e.Metric)
 	e.During.describe(all[during], e.Metric)
-	e.Causes, e.Fields = rank(comparison{all: all, rose: a.Direction == store.Up, volume: e.Metric == monitors.MetricPopulation}, values)
+	e.Causes, e.Fields = rank(comparison{all: all, rose: a.Direction == results.Up, volume: e.Metric == monitors.MetricPopulation}, values)
 	for i := range e.Causes {
 		c := &e.Causes[i]
 		c.Value = m.Masker.MaskValue(c.Field, c.Value)
@@ -90,7 +91,7 @@ func (p *Period) describe(units moments, metric string) {
 	}
 }
 
-func newComparison(m *monitors.Monitor, a store.Alert) store.Comparison {
+func newComparison(m *monitors.Monitor, a results.Alert) store.Comparison {
 	// A whole week, so that the baseline has every season.
 	span := 7 * 24 * time.Hour
 	if m.Calendar.Daily {

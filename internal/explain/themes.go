@@ -8,7 +8,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/runner/scoring"
 )
 
@@ -25,9 +25,9 @@ type Theme struct {
 	Description string `json:"description"`
 	Fix         string `json:"fix"`
 	// Units counts the reasons in the theme, out of Of that the model read.
-	Units    int           `json:"units"`
-	Of       int           `json:"of"`
-	Examples []store.Score `json:"examples"`
+	Units    int             `json:"units"`
+	Of       int             `json:"of"`
+	Examples []results.Score `json:"examples"`
 }
 
 const themeInstructions = `An AI agent's work was scored, and the scores have got worse. You are given the numbered reasons for its worst scores.
@@ -37,16 +37,16 @@ Put each reason in one theme at most. Use only what the reasons say.
 
 // Themes has a model group the reasons for an alert's worst scores, in one
 // call. It makes none if there are no reasons.
-func Themes(ctx context.Context, engine *scoring.Engine, job scoring.Job, model string, a store.Alert) ([]Theme, error) {
+func Themes(ctx context.Context, engine *scoring.Engine, job scoring.Job, model string, a results.Alert) ([]Theme, error) {
 	worst, err := job.Store.WorstExamples(ctx, a, mostReasons)
 	if err != nil {
 		return nil, err
 	}
-	worst = slices.DeleteFunc(worst, func(s store.Score) bool { return s.Reasoning == "" })
+	worst = slices.DeleteFunc(worst, func(s results.Score) bool { return s.Reasoning == "" })
 	// Where some units failed, those that passed would only blur the themes.
-	failed := func(s store.Score) bool { return s.Passed == nil || !*s.Passed }
+	failed := func(s results.Score) bool { return s.Passed == nil || !*s.Passed }
 	if len(worst) > 0 && failed(worst[0]) {
-		worst = slices.DeleteFunc(worst, func(s store.Score) bool { return !failed(s) })
+		worst = slices.DeleteFunc(worst, func(s results.Score) bool { return !failed(s) })
 	}
 	if len(worst) == 0 {
 		return []Theme{}, nil

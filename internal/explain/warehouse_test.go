@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/evaluators/judge/openai"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
@@ -129,7 +130,7 @@ func TestAnomalyAcrossRuns(t *testing.T) {
 		}
 		var opened []string
 		for _, change := range run(t, r, "m", 51, 52) {
-			if change.Segment == store.WholeBucket && change.Send {
+			if change.Segment == results.WholeBucket && change.Send {
 				opened = append(opened, change.Metric)
 			}
 		}
@@ -139,11 +140,11 @@ func TestAnomalyAcrossRuns(t *testing.T) {
 		if changes := run(t, r, "m", 45, 52); len(changes) > 0 {
 			t.Errorf("testing again: %+v", changes)
 		}
-		expectations := must(r.Store.Expectations(t.Context(), store.ExpectationFilter{Monitor: "m", Alert: "good-pass_rate"}))
+		expectations := must(r.Store.Expectations(t.Context(), results.ExpectationFilter{Monitor: "m", Alert: "good-pass_rate"}))
 		if last := expectations[len(expectations)-1]; len(expectations) != 3*52 || last.State != "low" || last.Observed >= *last.ExpectedLow {
 			t.Errorf("%d expectations, the last %+v", len(expectations), last)
 		}
-		stored := must(r.Store.Alerts(t.Context(), store.AlertFilter{}))
+		stored := must(r.Store.Alerts(t.Context(), results.AlertFilter{}))
 		for _, replayed := range must(r.Backtest(t.Context(), m)).Alerts {
 			if a := must(r.Store.Alert(t.Context(), replayed.AlertID)); a.Summary != replayed.Summary {
 				t.Errorf("the backtest says %q, and the runs %q", replayed.Summary, a.Summary)
@@ -199,13 +200,13 @@ func TestStaleAlertsAreNotSaved(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		ctx := t.Context()
-		read := []store.Alert{{AlertID: "a", State: store.AlertOpen, FirstBucket: hour(0), LastBucket: hour(0), OpenedAt: hour(1)}}
+		read := []results.Alert{{AlertID: "a", State: results.AlertOpen, FirstBucket: hour(0), LastBucket: hour(0), OpenedAt: hour(1)}}
 		must(0, s.SaveAlerts(ctx, read, nil))
 		must(s.AcknowledgeAlert(ctx, "a", hour(2)))
 		if err := s.SaveAlerts(ctx, read, read); !errors.Is(err, store.ErrAlertChanged) {
 			t.Errorf("saving: %v", err)
 		}
-		if all := must(s.Alerts(ctx, store.AlertFilter{})); len(all) != 1 || all[0].State != store.AlertAcknowledged {
+		if all := must(s.Alerts(ctx, results.AlertFilter{})); len(all) != 1 || all[0].State != results.AlertAcknowledged {
 			t.Errorf("%+v", all)
 		}
 	})

@@ -10,7 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 const (
@@ -26,13 +26,13 @@ type Evidence struct {
 	Project, Monitor, Agent string
 	Calendar                bucket.Calendar
 	// Earlier are the monitor's troubles before the run.
-	Earlier []store.Trouble
+	Earlier []results.Trouble
 	// Evaluators is nil if the run could not read the counts. What they last showed then stands.
 	Evaluators []Evaluator
 	// Waiting has the buckets that are left for a later run. Until then, every row is taken for a unit.
-	Waiting []store.Count
+	Waiting []results.Count
 	// Past has the source's rows in each bucket of WantedPast.
-	Past []store.Count
+	Past []results.Count
 	// NoSpans is true if the agent has no spans at all.
 	NoSpans bool
 	// Failure is why the run failed, and BudgetStop why it stopped at a budget.
@@ -47,7 +47,7 @@ type Evaluator struct {
 	// Models names a judge's models. It is empty for a check.
 	Models []string
 	// Counts has the published buckets of every version, oldest first.
-	Counts []store.Count
+	Counts []results.Count
 	// Error is one that the run met, and Missing says where it looked for a field that units lacked.
 	Error, Missing string
 	// WaitingSince is when the bucket that has waited longest for its verdicts began to, or zero.
@@ -55,22 +55,22 @@ type Evaluator struct {
 }
 
 // Examine lists a monitor's troubles. One that goes on keeps its cause and its start, so that it is told only once.
-func Examine(e Evidence) []store.Trouble {
-	var found []store.Trouble
+func Examine(e Evidence) []results.Trouble {
+	var found []results.Trouble
 	if e.Failure != "" {
 		t := runFailed(e.Monitor, e.Failure, e.Since)
 		t.Cause = e.cause(generalize(e.Failure, e.Monitor))
 		found = append(found, t)
 	}
 	if e.BudgetStop != "" {
-		found = append(found, store.Trouble{
-			Kind: store.TroubleBudget, Cause: e.cause(generalize(e.BudgetStop, "")), Since: e.Since,
+		found = append(found, results.Trouble{
+			Kind: results.TroubleBudget, Cause: e.cause(generalize(e.BudgetStop, "")), Since: e.Since,
 			Reason:   fmt.Sprintf("Its last run left work for later (%s). Its checks go on.", e.BudgetStop),
 			NextStep: "Raise the budget, or lower max under [sample].",
 		})
 	}
 	if e.Evaluators == nil {
-		found = append(found, e.earlierOf(store.TroubleJudge, store.TroubleCheck, store.TroubleUnscored, store.TroubleSilence)...)
+		found = append(found, e.earlierOf(results.TroubleJudge, results.TroubleCheck, results.TroubleUnscored, results.TroubleSilence)...)
 	} else {
 		found = append(found, e.troublesInCounts()...)
 	}
@@ -85,9 +85,9 @@ func Examine(e Evidence) []store.Trouble {
 	return found
 }
 
-func (e Evidence) troublesInCounts() []store.Trouble {
-	var found []store.Trouble
-	add := func(t *store.Trouble) {
+func (e Evidence) troublesInCounts() []results.Trouble {
+	var found []results.Trouble
+	add := func(t *results.Trouble) {
 		if t != nil {
 			found = append(found, *t)
 		}
@@ -102,23 +102,23 @@ func (e Evidence) troublesInCounts() []store.Trouble {
 }
 
 // behind finds a judge whose verdicts do not come, though nothing fails.
-func (e Evidence) behind(evaluator Evaluator) *store.Trouble {
+func (e Evidence) behind(evaluator Evaluator) *results.Trouble {
 	if evaluator.WaitingSince.IsZero() || e.Failure != "" || e.BudgetStop != "" || e.Since.Sub(evaluator.WaitingSince) <= longestWait {
 		return nil
 	}
-	return &store.Trouble{
-		Kind: store.TroubleBehind, Evaluator: evaluator.Name, Cause: e.cause(evaluator.Models...), Since: evaluator.WaitingSince,
+	return &results.Trouble{
+		Kind: results.TroubleBehind, Evaluator: evaluator.Name, Cause: e.cause(evaluator.Models...), Since: evaluator.WaitingSince,
 		Reason:   fmt.Sprintf("The judge %s has been waiting for verdicts since %s.", evaluator.Name, prose.Time(evaluator.WaitingSince)),
 		NextStep: "Look at the provider's batches, or set batch = false for its model.",
 	}
 }
 
-func (e Evidence) earlierOf(kinds ...string) []store.Trouble {
-	return slices.DeleteFunc(slices.Clone(e.Earlier), func(t store.Trouble) bool { return !slices.Contains(kinds, t.Kind) })
+func (e Evidence) earlierOf(kinds ...string) []results.Trouble {
+	return slices.DeleteFunc(slices.Clone(e.Earlier), func(t results.Trouble) bool { return !slices.Contains(kinds, t.Kind) })
 }
 
 // earlier finds a trouble that the monitor already had, or returns nil.
-func (e Evidence) earlier(kind, evaluator string) *store.Trouble {
+func (e Evidence) earlier(kind, evaluator string) *results.Trouble {
 	for i, t := range e.Earlier {
 		if t.Kind == kind && (t.Evaluator == evaluator || e.inherits(evaluator, t)) {
 			return &e.Earlier[i]
@@ -128,7 +128,7 @@ func (e Evidence) earlier(kind, evaluator string) *store.Trouble {
 }
 
 // inherits tells whether an evaluator may be the one that had a trouble, under another name. One that was migrated names none.
-func (e Evidence) inherits(name string, t store.Trouble) bool {
+func (e Evidence) inherits(name string, t results.Trouble) bool {
 	named := func(name string) int {
 		return slices.IndexFunc(e.Evaluators, func(evaluator Evaluator) bool { return evaluator.Name == name })
 	}
@@ -154,27 +154,27 @@ func generalize(failure, monitor string) string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return strings.Trim(word, `"':,.`) == monitor }), " ")
 }
 
-func runFailed(monitor, failure string, since time.Time) store.Trouble {
-	return store.Trouble{
-		Monitor: monitor, Kind: store.TroubleRun, Since: since,
+func runFailed(monitor, failure string, since time.Time) results.Trouble {
+	return results.Trouble{
+		Monitor: monitor, Kind: results.TroubleRun, Since: since,
 		Reason:   "Its last run failed: " + sentence(failure),
 		NextStep: "`assay doctor` tries the warehouse, the agent's fields and each model.",
 	}
 }
 
 // BrokenFile is the trouble of a monitor whose file has mistakes.
-func BrokenFile(project, monitor, mistakes string, now time.Time) store.Trouble {
-	return store.Trouble{
-		Monitor: monitor, Kind: store.TroubleFile, Cause: cause(project, monitor), Since: now,
+func BrokenFile(project, monitor, mistakes string, now time.Time) results.Trouble {
+	return results.Trouble{
+		Monitor: monitor, Kind: results.TroubleFile, Cause: cause(project, monitor), Since: now,
 		Reason:   "Its file has a mistake: " + sentence(mistakes),
 		NextStep: "Mend the file; `assay validate` checks it.",
 	}
 }
 
 // Conflict is the trouble of a monitor whose name another project has taken on the same schema.
-func Conflict(project, monitor string, rival store.Standing, now time.Time) store.Trouble {
-	return store.Trouble{
-		Monitor: monitor, Kind: store.TroubleConflict, Cause: cause(project, monitor), Since: now,
+func Conflict(project, monitor string, rival results.Standing, now time.Time) results.Trouble {
+	return results.Trouble{
+		Monitor: monitor, Kind: results.TroubleConflict, Cause: cause(project, monitor), Since: now,
 		Reason: fmt.Sprintf("This schema has another monitor called %s, which the project in %s on %s runs for its agent %s.",
 			monitor, rival.Project, rival.Host(), rival.Agent),
 		NextStep: fmt.Sprintf("Rename this one, or give each project its own schema under [warehouse]. If they are the same monitor, `assay run --take-over %s` moves it here.", monitor),
@@ -182,9 +182,9 @@ func Conflict(project, monitor string, rival store.Standing, now time.Time) stor
 }
 
 // Unfinished is the trouble of a monitor whose runs keep dying.
-func Unfinished(project, monitor string, runs int, since time.Time) store.Trouble {
-	return store.Trouble{
-		Monitor: monitor, Kind: store.TroubleStalled, Cause: cause(project), Since: since,
+func Unfinished(project, monitor string, runs int, since time.Time) results.Trouble {
+	return results.Trouble{
+		Monitor: monitor, Kind: results.TroubleStalled, Cause: cause(project), Since: since,
 		Reason:   fmt.Sprintf("Its last %d runs were killed or stopped before the end.", runs),
 		NextStep: "Look for a limit on the runner's memory or time.",
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // State is a monitor's health in a word or two. It describes the monitoring, not the agent.
@@ -46,20 +46,20 @@ var states = []struct {
 	kind  string
 	state State
 }{
-	{store.TroubleFile, Broken},
-	{store.TroubleConflict, Broken},
-	{store.TroubleStalled, Stalled},
-	{store.TroubleRun, Failing},
-	{store.TroubleJudge, Failing},
-	{store.TroubleCheck, Failing},
-	{store.TroubleUnscored, Failing},
-	{store.TroubleBudget, AtBudget},
-	{store.TroubleBehind, Stalled},
-	{store.TroubleSilence, NoData},
-	{store.TroubleOverdue, Overdue},
+	{results.TroubleFile, Broken},
+	{results.TroubleConflict, Broken},
+	{results.TroubleStalled, Stalled},
+	{results.TroubleRun, Failing},
+	{results.TroubleJudge, Failing},
+	{results.TroubleCheck, Failing},
+	{results.TroubleUnscored, Failing},
+	{results.TroubleBudget, AtBudget},
+	{results.TroubleBehind, Stalled},
+	{results.TroubleSilence, NoData},
+	{results.TroubleOverdue, Overdue},
 }
 
-func rank(t store.Trouble) int {
+func rank(t results.Trouble) int {
 	for i, entry := range states {
 		if entry.kind == t.Kind {
 			return i
@@ -70,19 +70,19 @@ func rank(t store.Trouble) int {
 
 // Health is a monitor's state, with the reason and next step of its first trouble.
 type Health struct {
-	State    State           `json:"health"`
-	Reason   string          `json:"reason"`
-	NextStep string          `json:"next_step"`
-	Troubles []store.Trouble `json:"troubles"`
+	State    State             `json:"health"`
+	Reason   string            `json:"reason"`
+	NextStep string            `json:"next_step"`
+	Troubles []results.Trouble `json:"troubles"`
 }
 
 // Facts is what is known of a monitor between runs.
 type Facts struct {
-	store.Standing
+	results.Standing
 	// Stored are the troubles that runs have found.
-	Stored []store.Trouble
+	Stored []results.Trouble
 	// Current are those of the files as they are now.
-	Current []store.Trouble
+	Current []results.Trouble
 	// Next gives the schedule's tick after a time. It is nil without a schedule.
 	Next func(time.Time) time.Time
 	// Timeout is how long a run may take; 0 if the file does not load.
@@ -92,17 +92,17 @@ type Facts struct {
 
 // Of gives a monitor's health.
 func Of(f Facts) Health {
-	troubles := append([]store.Trouble{}, f.Current...)
+	troubles := append([]results.Trouble{}, f.Current...)
 	for _, t := range f.Stored {
 		// The files are there to be read, so what a run once said of them is no longer evidence.
-		if t.Kind != store.TroubleFile {
+		if t.Kind != results.TroubleFile {
 			troubles = append(troubles, t)
 		}
 	}
 	if t, found := f.troubleOfLastRun(); found {
 		troubles = append(troubles, t)
 	}
-	slices.SortStableFunc(troubles, func(a, b store.Trouble) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(troubles, func(a, b results.Trouble) int { return rank(a) - rank(b) })
 
 	h := Health{Troubles: troubles}
 	switch {
@@ -113,7 +113,7 @@ func Of(f Facts) Health {
 		h.NextStep = first.NextStep
 	case f.LastRun == nil:
 		h.State = NeverRun
-	case f.LastRun.Status == store.RunRunning:
+	case f.LastRun.Status == results.RunRunning:
 		h.State = Running
 	case f.PublishedUntil == nil:
 		h.State = NoData
@@ -125,13 +125,13 @@ func Of(f Facts) Health {
 }
 
 // troubleOfLastRun finds what a run cannot record itself: that it never ended, or that none came after it.
-func (f Facts) troubleOfLastRun() (store.Trouble, bool) {
+func (f Facts) troubleOfLastRun() (results.Trouble, bool) {
 	last := f.LastRun
 	if last == nil {
-		return store.Trouble{}, false
+		return results.Trouble{}, false
 	}
-	t := store.Trouble{Monitor: last.Monitor, Kind: store.TroubleStalled, Since: last.StartedAt}
-	running := last.Status == store.RunRunning
+	t := results.Trouble{Monitor: last.Monitor, Kind: results.TroubleStalled, Since: last.StartedAt}
+	running := last.Status == results.RunRunning
 	switch {
 	case running && f.RunID != "" && !f.Live():
 		t.Reason = "Its runner died or stopped answering."
@@ -139,14 +139,14 @@ func (f Facts) troubleOfLastRun() (store.Trouble, bool) {
 	case running && f.Timeout > 0 && f.Now.Sub(last.StartedAt) > f.Timeout+OverdueAfter:
 		t.Reason = fmt.Sprintf("One run has been going since %s, and no other can start.", prose.Time(last.StartedAt))
 		t.NextStep = fmt.Sprintf("Unless it is a long backfill, stop process %d on %s.", f.ProcessID, f.Host())
-	case last.Status == store.RunInterrupted:
+	case last.Status == results.RunInterrupted:
 		t.Reason = "Its last run was stopped before the end."
 		t.NextStep = "The next run goes on from there."
-	case last.Status == store.RunFailed && len(f.Stored) == 0 && last.Buckets == 0:
+	case last.Status == results.RunFailed && len(f.Stored) == 0 && last.Buckets == 0:
 		// The run could not record its trouble, as when the warehouse went away.
 		return runFailed(last.Monitor, string(last.Message), last.StartedAt), true
 	case !running && f.Next != nil && f.missedTick().Before(f.Now.Add(-OverdueAfter)):
-		t.Kind = store.TroubleOverdue
+		t.Kind = results.TroubleOverdue
 		t.Since = f.missedTick()
 		t.Reason = fmt.Sprintf("The run that was scheduled for %s was missed.", prose.Time(t.Since))
 		t.NextStep = "See that `assay serve` is running, or that `assay run --due` is called."

@@ -13,17 +13,17 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 var monday = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 
 // watched is a monitor with one judge, which is examined after each bucket.
 type watched struct {
-	counts []store.Count
+	counts []results.Count
 	// source has what the source held before the monitor.
-	source   []store.Count
-	troubles []store.Trouble
+	source   []results.Count
+	troubles []results.Trouble
 	// started counts the troubles that began, each of which would be a message.
 	started int
 	next    time.Time
@@ -32,7 +32,7 @@ type watched struct {
 	edits   int
 }
 
-func (w *watched) publish(c store.Count) {
+func (w *watched) publish(c results.Count) {
 	if w.next.IsZero() {
 		w.next = monday
 	}
@@ -41,7 +41,7 @@ func (w *watched) publish(c store.Count) {
 	c.End = bucket.Calendar{Daily: w.daily, Zone: time.UTC}.At(c.Start).End
 	w.next = c.End
 	w.counts = append(w.counts, c)
-	w.counts = slices.DeleteFunc(w.counts, func(old store.Count) bool { return c.End.Sub(old.Start) > History })
+	w.counts = slices.DeleteFunc(w.counts, func(old results.Count) bool { return c.End.Sub(old.Start) > History })
 }
 
 func (w *watched) examine() {
@@ -57,7 +57,7 @@ func (w *watched) examine() {
 	}
 	found := Examine(evidence)
 	for _, t := range found {
-		if !slices.ContainsFunc(w.troubles, func(old store.Trouble) bool { return old.Kind == t.Kind }) {
+		if !slices.ContainsFunc(w.troubles, func(old results.Trouble) bool { return old.Kind == t.Kind }) {
 			w.started++
 		}
 	}
@@ -70,7 +70,7 @@ func (w *watched) rename() {
 }
 
 // repeat publishes and examines the same bucket several times.
-func (w *watched) repeat(times int, c store.Count) {
+func (w *watched) repeat(times int, c results.Count) {
 	for range times {
 		w.publish(c)
 		w.examine()
@@ -78,38 +78,38 @@ func (w *watched) repeat(times int, c store.Count) {
 }
 
 // until repeats a bucket up to a trouble of a kind, and returns how many it took, or 0 if a hundred do not.
-func (w *watched) until(kind string, c store.Count) int {
+func (w *watched) until(kind string, c results.Count) int {
 	for taken := 1; taken <= 100; taken++ {
 		w.repeat(1, c)
-		if slices.ContainsFunc(w.troubles, func(t store.Trouble) bool { return t.Kind == kind }) {
+		if slices.ContainsFunc(w.troubles, func(t results.Trouble) bool { return t.Kind == kind }) {
 			return taken
 		}
 	}
 	return 0
 }
 
-func sampled(scored, notApplicable, errors int64) store.Count {
+func sampled(scored, notApplicable, errors int64) results.Count {
 	units := scored + notApplicable + errors
-	return store.Count{SourceRows: units, Population: units, Scored: scored, NotApplicable: notApplicable, Errors: errors}
+	return results.Count{SourceRows: units, Population: units, Scored: scored, NotApplicable: notApplicable, Errors: errors}
 }
 
 func TestBlindnessIsFoundSoonToldOnceAndEnds(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		usual, blind store.Count
+		usual, blind results.Count
 		kind         string
 		within       int
 	}{
-		"a busy agent stops":           {sampled(100, 0, 0), store.Count{}, store.TroubleSilence, 3},
-		"two units an hour stop":       {sampled(2, 0, 0), store.Count{}, store.TroubleSilence, 3},
-		"a filter stops matching":      {sampled(100, 0, 0), store.Count{SourceRows: 100}, store.TroubleSilence, 3},
-		"every judgment fails":         {sampled(10, 0, 0), sampled(0, 0, 10), store.TroubleJudge, 1},
-		"45% are refused":              {sampled(40, 0, 0), sampled(22, 0, 18), store.TroubleJudge, 1},
-		"errors jump to 20%":           {sampled(100, 0, 0), sampled(80, 0, 20), store.TroubleJudge, 2},
-		"the field vanishes":           {sampled(25, 0, 0), sampled(0, 25, 0), store.TroubleUnscored, 1},
-		"it vanishes at two an hour":   {sampled(2, 0, 0), sampled(0, 2, 0), store.TroubleUnscored, 3},
-		"it vanishes from half":        {sampled(95, 5, 0), sampled(50, 50, 0), store.TroubleUnscored, 1},
-		"a rare case stops being seen": {sampled(10, 90, 0), sampled(0, 100, 0), store.TroubleUnscored, 3},
+		"a busy agent stops":           {sampled(100, 0, 0), results.Count{}, results.TroubleSilence, 3},
+		"two units an hour stop":       {sampled(2, 0, 0), results.Count{}, results.TroubleSilence, 3},
+		"a filter stops matching":      {sampled(100, 0, 0), results.Count{SourceRows: 100}, results.TroubleSilence, 3},
+		"every judgment fails":         {sampled(10, 0, 0), sampled(0, 0, 10), results.TroubleJudge, 1},
+		"45% are refused":              {sampled(40, 0, 0), sampled(22, 0, 18), results.TroubleJudge, 1},
+		"errors jump to 20%":           {sampled(100, 0, 0), sampled(80, 0, 20), results.TroubleJudge, 2},
+		"the field vanishes":           {sampled(25, 0, 0), sampled(0, 25, 0), results.TroubleUnscored, 1},
+		"it vanishes at two an hour":   {sampled(2, 0, 0), sampled(0, 2, 0), results.TroubleUnscored, 3},
+		"it vanishes from half":        {sampled(95, 5, 0), sampled(50, 50, 0), results.TroubleUnscored, 1},
+		"a rare case stops being seen": {sampled(10, 90, 0), sampled(0, 100, 0), results.TroubleUnscored, 3},
 	} {
 		var w watched
 		w.repeat(48, c.usual)
@@ -132,9 +132,9 @@ func TestAnOldOutageDoesNotHideTheNext(t *testing.T) {
 	t.Parallel()
 	var w watched
 	w.repeat(24, sampled(2, 0, 0))
-	w.repeat(72, store.Count{})
+	w.repeat(72, results.Count{})
 	w.repeat(104, sampled(2, 0, 0))
-	if taken := w.until(store.TroubleSilence, store.Count{}); taken == 0 || taken > 3 {
+	if taken := w.until(results.TroubleSilence, results.Count{}); taken == 0 || taken > 3 {
 		t.Errorf("found after %d buckets", taken)
 	}
 }
@@ -143,9 +143,9 @@ func TestAnOutageOnTheFirstDayIsNoHabit(t *testing.T) {
 	t.Parallel()
 	var w watched
 	w.repeat(3, sampled(12, 0, 0))
-	w.repeat(5, store.Count{})
+	w.repeat(5, results.Count{})
 	w.repeat(43, sampled(12, 0, 0))
-	if taken := w.until(store.TroubleSilence, store.Count{}); taken == 0 || taken > 3 {
+	if taken := w.until(results.TroubleSilence, results.Count{}); taken == 0 || taken > 3 {
 		t.Errorf("found after %d buckets", taken)
 	}
 }
@@ -155,7 +155,7 @@ func TestAnAgentWithHardlyAnyHistoryIsMissedInTheEnd(t *testing.T) {
 	for history, within := range map[int]int{1: 170, 6: 12} {
 		var w watched
 		w.repeat(history, sampled(1, 0, 0))
-		w.repeat(within, store.Count{})
+		w.repeat(within, results.Count{})
 		if w.started != 1 {
 			t.Errorf("after %d hours with a unit and %d without: %v", history, within, w.troubles)
 		}
@@ -164,10 +164,10 @@ func TestAnAgentWithHardlyAnyHistoryIsMissedInTheEnd(t *testing.T) {
 
 func TestAMonitorThatNeverScoredIsNotHealthy(t *testing.T) {
 	t.Parallel()
-	for kind, c := range map[string]store.Count{
-		store.TroubleSilence:  {SourceRows: 5},
-		store.TroubleJudge:    sampled(0, 0, 2),
-		store.TroubleUnscored: sampled(0, 30, 0),
+	for kind, c := range map[string]results.Count{
+		results.TroubleSilence:  {SourceRows: 5},
+		results.TroubleJudge:    sampled(0, 0, 2),
+		results.TroubleUnscored: sampled(0, 30, 0),
 	} {
 		var w watched
 		if taken := w.until(kind, c); taken != 1 {
@@ -221,8 +221,8 @@ func inOfficeHours(at time.Time, units float64) float64 {
 }
 
 // healthyBucket draws an hour in which 10% of the sample is not applicable, and 1% is an error.
-func healthyBucket(random *rand.Rand, expected float64) store.Count {
-	var c store.Count
+func healthyBucket(random *rand.Rand, expected float64) results.Count {
+	var c results.Count
 	if expected > 0 {
 		c.Population = int64(distuv.Poisson{Lambda: expected, Src: random}.Rand())
 	}
@@ -286,7 +286,7 @@ func TestEveryAgentThatStopsIsMissed(t *testing.T) {
 		hours := 0
 		for ; len(w.troubles) == 0 && hours < 14*24; hours++ {
 			missed += min(agent(w.next), 5)
-			w.repeat(1, store.Count{})
+			w.repeat(1, results.Count{})
 		}
 		t.Logf("%s: told after %d hours", name, hours)
 		if len(w.troubles) == 0 || missed > 60 {
@@ -300,12 +300,12 @@ func TestADailyMonitorLearnsItsWeekends(t *testing.T) {
 	w := watched{daily: true}
 	for range 9 {
 		w.repeat(5, sampled(100, 0, 0))
-		w.repeat(2, store.Count{})
+		w.repeat(2, results.Count{})
 	}
 	if w.started > 1 {
 		t.Errorf("%d messages", w.started)
 	}
-	if taken := w.until(store.TroubleSilence, store.Count{}); taken == 0 || taken > 3 {
+	if taken := w.until(results.TroubleSilence, results.Count{}); taken == 0 || taken > 3 {
 		t.Errorf("silence was found after %d days", taken)
 	}
 }
@@ -327,29 +327,29 @@ func TestOneCauseIsTheSameForEveryMonitor(t *testing.T) {
 func TestHealthBetweenRuns(t *testing.T) {
 	t.Parallel()
 	hourly := func(after time.Time) time.Time { return after.Truncate(time.Hour).Add(time.Hour) }
-	ran := func(status string, asOf time.Time) store.Standing {
-		return store.Standing{PublishedUntil: &monday, LastRun: &store.Run{Status: status, StartedAt: monday, AsOf: asOf, Message: "why"}}
+	ran := func(status string, asOf time.Time) results.Standing {
+		return results.Standing{PublishedUntil: &monday, LastRun: &results.Run{Status: status, StartedAt: monday, AsOf: asOf, Message: "why"}}
 	}
 	soon := monday.Add(time.Minute)
 	later := monday.Add(5 * time.Hour)
-	expired := ran(store.RunRunning, monday)
+	expired := ran(results.RunRunning, monday)
 	expired.RunID = "r"
-	judge := []store.Trouble{{Kind: store.TroubleSilence}, {Kind: store.TroubleJudge, Reason: "errors"}}
+	judge := []results.Trouble{{Kind: results.TroubleSilence}, {Kind: results.TroubleJudge, Reason: "errors"}}
 	for name, c := range map[string]struct {
 		Facts
 		want   State
 		reason string
 	}{
 		"new":                       {Facts{Now: soon}, NeverRun, ""},
-		"well":                      {Facts{Standing: ran(store.RunOK, monday), Next: hourly, Now: soon}, OK, ""},
-		"an idle run hides nothing": {Facts{Standing: ran(store.RunOK, monday), Stored: judge, Now: soon}, Failing, "errors"},
-		"nor does a running one":    {Facts{Standing: ran(store.RunRunning, monday), Stored: judge, Now: soon}, Failing, "errors"},
-		"a missed run":              {Facts{Standing: ran(store.RunOK, monday), Next: hourly, Now: later}, Overdue, "01:00"},
-		"a run as of next month":    {Facts{Standing: ran(store.RunOK, monday.AddDate(0, 1, 0)), Next: hourly, Now: later}, Overdue, "01:00"},
-		"a stuck run":               {Facts{Standing: ran(store.RunRunning, monday), Timeout: time.Hour, Now: later}, Stalled, "going since"},
+		"well":                      {Facts{Standing: ran(results.RunOK, monday), Next: hourly, Now: soon}, OK, ""},
+		"an idle run hides nothing": {Facts{Standing: ran(results.RunOK, monday), Stored: judge, Now: soon}, Failing, "errors"},
+		"nor does a running one":    {Facts{Standing: ran(results.RunRunning, monday), Stored: judge, Now: soon}, Failing, "errors"},
+		"a missed run":              {Facts{Standing: ran(results.RunOK, monday), Next: hourly, Now: later}, Overdue, "01:00"},
+		"a run as of next month":    {Facts{Standing: ran(results.RunOK, monday.AddDate(0, 1, 0)), Next: hourly, Now: later}, Overdue, "01:00"},
+		"a stuck run":               {Facts{Standing: ran(results.RunRunning, monday), Timeout: time.Hour, Now: later}, Stalled, "going since"},
 		"a dead runner":             {Facts{Standing: expired, Now: soon}, Stalled, "died"},
-		"an unrecorded failure":     {Facts{Standing: ran(store.RunFailed, monday), Now: soon}, Failing, "why"},
-		"a mended file":             {Facts{Standing: ran(store.RunOK, monday), Stored: []store.Trouble{{Kind: store.TroubleFile}}, Now: soon}, OK, ""},
+		"an unrecorded failure":     {Facts{Standing: ran(results.RunFailed, monday), Now: soon}, Failing, "why"},
+		"a mended file":             {Facts{Standing: ran(results.RunOK, monday), Stored: []results.Trouble{{Kind: results.TroubleFile}}, Now: soon}, OK, ""},
 	} {
 		if got := Of(c.Facts); got.State != c.want || !strings.Contains(got.Reason, c.reason) {
 			t.Errorf("%s: %+v", name, got)
@@ -360,7 +360,7 @@ func TestHealthBetweenRuns(t *testing.T) {
 func TestATroubleOutlastsTimeEditsAndWorseTrouble(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		before, after store.Count
+		before, after results.Count
 		buckets       int
 		change        func(*watched)
 	}{
@@ -376,7 +376,7 @@ func TestATroubleOutlastsTimeEditsAndWorseTrouble(t *testing.T) {
 		c.change(&w)
 		w.examine()
 		for range c.buckets / 10 {
-			if !slices.ContainsFunc(w.troubles, func(t store.Trouble) bool { return t.Kind == kind }) {
+			if !slices.ContainsFunc(w.troubles, func(t results.Trouble) bool { return t.Kind == kind }) {
 				t.Fatalf("%s ended the trouble %s", name, kind)
 			}
 			for range 10 {
@@ -393,7 +393,7 @@ func TestATroubleOutlastsTimeEditsAndWorseTrouble(t *testing.T) {
 
 func TestAnyHistoryHasAHealthThatAgreesWithItself(t *testing.T) {
 	t.Parallel()
-	kinds := []store.Count{{}, {SourceRows: 3}, sampled(1, 0, 0), sampled(50, 2, 1), sampled(0, 30, 0), sampled(0, 0, 1), sampled(5, 5, 5)}
+	kinds := []results.Count{{}, {SourceRows: 3}, sampled(1, 0, 0), sampled(50, 2, 1), sampled(0, 30, 0), sampled(0, 0, 1), sampled(5, 5, 5)}
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 5))
 		w := watched{daily: seed%5 == 0}

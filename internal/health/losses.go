@@ -7,7 +7,7 @@ import (
 
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 const (
@@ -87,7 +87,7 @@ func further(usual, size float64) float64 { return usual + size*(1-usual) }
 
 // goesOn tells whether a known trouble is less than halfway back from a jump. It
 // is measured against what was usual when it began, however long ago and whatever has been edited since.
-func (ls losses) goesOn(earlier *store.Trouble, size float64) (recent loss, still bool) {
+func (ls losses) goesOn(earlier *results.Trouble, size float64) (recent loss, still bool) {
 	if earlier == nil {
 		return loss{}, false
 	}
@@ -111,16 +111,16 @@ func (ls losses) find(since time.Time) int {
 }
 
 // errors finds an evaluator that fails on too many units, as when a model refuses them or answers with no verdict.
-func (e Evidence) errors(evaluator Evaluator) *store.Trouble {
+func (e Evidence) errors(evaluator Evaluator) *results.Trouble {
 	var ls losses
 	for _, c := range evaluator.Counts {
 		if c.Scored+c.Errors > 0 {
 			ls = append(ls, loss{c.Start, c.Errors, c.Scored + c.Errors})
 		}
 	}
-	t := &store.Trouble{Kind: store.TroubleJudge, Evaluator: evaluator.Name, Cause: e.cause(evaluator.Models...)}
+	t := &results.Trouble{Kind: results.TroubleJudge, Evaluator: evaluator.Name, Cause: e.cause(evaluator.Models...)}
 	if len(evaluator.Models) == 0 {
-		t.Kind = store.TroubleCheck
+		t.Kind = results.TroubleCheck
 		t.Cause = e.cause(e.Monitor)
 	}
 	earlier := e.earlier(t.Kind, evaluator.Name)
@@ -151,14 +151,14 @@ func (e Evidence) errors(evaluator Evaluator) *store.Trouble {
 }
 
 // unchanged is an earlier trouble on which there is no news.
-func unchanged(earlier *store.Trouble, evaluator Evaluator) *store.Trouble {
+func unchanged(earlier *results.Trouble, evaluator Evaluator) *results.Trouble {
 	t := *earlier
 	t.Evaluator = evaluator.Name
 	return &t
 }
 
 // unscored finds an evaluator that too many units are not applicable to, as when a field has vanished.
-func (e Evidence) unscored(evaluator Evaluator) *store.Trouble {
+func (e Evidence) unscored(evaluator Evaluator) *results.Trouble {
 	var ls losses
 	var applicable []observation
 	var ofVersion int
@@ -174,7 +174,7 @@ func (e Evidence) unscored(evaluator Evaluator) *store.Trouble {
 			ofVersion = 0
 		}
 	}
-	earlier := e.earlier(store.TroubleUnscored, evaluator.Name)
+	earlier := e.earlier(results.TroubleUnscored, evaluator.Name)
 	recent, found := ls.goesOn(earlier, notApplicableJump)
 	if found && recent.tried == 0 {
 		return unchanged(earlier, evaluator)
@@ -194,7 +194,7 @@ func (e Evidence) unscored(evaluator Evaluator) *store.Trouble {
 		return nil
 	}
 
-	t := &store.Trouble{Kind: store.TroubleUnscored, Evaluator: evaluator.Name, Since: recent.since, Usual: ls.usualBefore(recent.since, 1)}
+	t := &results.Trouble{Kind: results.TroubleUnscored, Evaluator: evaluator.Name, Since: recent.since, Usual: ls.usualBefore(recent.since, 1)}
 	t.Reason = fmt.Sprintf("%s did not apply to %d of the latest %d units, far more than before.", evaluator.subject(), recent.lost, recent.tried)
 	if recent.share() == 1 {
 		t.Reason = fmt.Sprintf("%s has scored nothing since %s: it did not apply to any of %d units.", evaluator.subject(), prose.Time(recent.since), recent.tried)

@@ -7,14 +7,14 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // silence finds a monitor that nothing reaches any more, or ever did.
-func (e Evidence) silence() *store.Trouble {
+func (e Evidence) silence() *results.Trouble {
 	if e.NoSpans {
-		return &store.Trouble{
-			Kind: store.TroubleSilence, Cause: e.cause("agent", e.Agent), Since: e.Since,
+		return &results.Trouble{
+			Kind: results.TroubleSilence, Cause: e.cause("agent", e.Agent), Since: e.Since,
 			Reason:   fmt.Sprintf("The agent %s has no spans.", e.Agent),
 			NextStep: "Check its name; `assay agents` lists those that have some.",
 		}
@@ -25,20 +25,20 @@ func (e Evidence) silence() *store.Trouble {
 	}
 	gap, outage := endingGap(e.observe(e.Past, sourceRows), e.observe(counts, population))
 	neverMatched := len(gap) == len(counts)
-	goesOn := len(gap) > 0 && e.earlier(store.TroubleSilence, "") != nil
+	goesOn := len(gap) > 0 && e.earlier(results.TroubleSilence, "") != nil
 	if !outage && !neverMatched && !goesOn {
 		return nil
 	}
 
 	empty := counts[len(counts)-len(gap):]
-	t := &store.Trouble{Kind: store.TroubleSilence, Since: empty[0].Start}
+	t := &results.Trouble{Kind: results.TroubleSilence, Since: empty[0].Start}
 	since := "since " + prose.Time(t.Since)
-	if earlier := e.earlier(store.TroubleSilence, ""); earlier != nil && earlier.Since.Before(t.Since) {
+	if earlier := e.earlier(results.TroubleSilence, ""); earlier != nil && earlier.Since.Before(t.Since) {
 		since = "since " + prose.Time(earlier.Since)
-	} else if neverMatched && empty[len(empty)-1].End.Sub(t.Since) >= History-store.LongestBucket {
+	} else if neverMatched && empty[len(empty)-1].End.Sub(t.Since) >= History-results.LongestBucket {
 		since = fmt.Sprintf("for %d days or more", History/(24*time.Hour))
 	}
-	if slices.ContainsFunc(empty, func(c store.Count) bool { return c.SourceRows > 0 }) {
+	if slices.ContainsFunc(empty, func(c results.Count) bool { return c.SourceRows > 0 }) {
 		t.Cause = e.cause("monitor", e.Monitor)
 		t.Reason = fmt.Sprintf("The agent %s has spans, but nothing has matched this monitor %s.", e.Agent, since)
 		t.NextStep = "Check its scope and filters; `assay preview` shows what they match."
@@ -51,20 +51,20 @@ func (e Evidence) silence() *store.Trouble {
 }
 
 // buckets has a count for each bucket that waits or that any evaluator has published, since all have the same population.
-func (e Evidence) buckets() []store.Count {
-	var all []store.Count
+func (e Evidence) buckets() []results.Count {
+	var all []results.Count
 	for _, evaluator := range e.Evaluators {
 		all = append(all, evaluator.Counts...)
 	}
 	all = append(all, e.Waiting...)
-	slices.SortStableFunc(all, func(a, b store.Count) int { return a.Start.Compare(b.Start) })
-	return slices.CompactFunc(all, func(a, b store.Count) bool { return a.Start.Equal(b.Start) })
+	slices.SortStableFunc(all, func(a, b results.Count) int { return a.Start.Compare(b.Start) })
+	return slices.CompactFunc(all, func(a, b results.Count) bool { return a.Start.Equal(b.Start) })
 }
 
-func sourceRows(c store.Count) int64 { return c.SourceRows }
-func population(c store.Count) int64 { return c.Population }
+func sourceRows(c results.Count) int64 { return c.SourceRows }
+func population(c results.Count) int64 { return c.Population }
 
-func (e Evidence) observe(counts []store.Count, number func(store.Count) int64) []observation {
+func (e Evidence) observe(counts []results.Count, number func(results.Count) int64) []observation {
 	series := make([]observation, len(counts))
 	for i, c := range counts {
 		series[i] = observation{c.Start.In(e.Calendar.Zone), number(c)}
@@ -77,7 +77,7 @@ func (e Evidence) observe(counts []store.Count, number func(store.Count) int64) 
 func (e Evidence) WantedPast() bucket.Range {
 	const week = 7 * 24 * time.Hour
 	counts := e.buckets()
-	if len(counts) == 0 || e.earlier(store.TroubleSilence, "") != nil {
+	if len(counts) == 0 || e.earlier(results.TroubleSilence, "") != nil {
 		return bucket.Range{}
 	}
 	series := e.observe(counts, population)

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 )
 
@@ -21,12 +21,12 @@ func TestExportsWhoseIDsStartAgainAreAllKept(t *testing.T) {
 		s := backend.Store(t)
 		for _, step := range []struct {
 			file string
-			want store.Saved
+			want results.Saved
 		}{
-			{"monday.csv", store.Saved{Read: 3, Stored: 3}},
-			{"tuesday.csv", store.Saved{Read: 3, Stored: 3, ReusedIDs: 3}},
-			{"tuesday.csv", store.Saved{Read: 3}},
-			{"corrected.csv", store.Saved{Read: 2, Stored: 1, ReusedIDs: 1}},
+			{"monday.csv", results.Saved{Read: 3, Stored: 3}},
+			{"tuesday.csv", results.Saved{Read: 3, Stored: 3, ReusedIDs: 3}},
+			{"tuesday.csv", results.Saved{Read: 3}},
+			{"corrected.csv", results.Saved{Read: 2, Stored: 1, ReusedIDs: 1}},
 		} {
 			if got := mustLoad(t, newLoader(s, "a"), filepath.Join(dir, step.file)).Saved; got != step.want {
 				t.Errorf("%s: got %+v, want %+v", step.file, got, step.want)
@@ -68,7 +68,7 @@ func TestTextFromLogsStaysInEitherOrderOfLoading(t *testing.T) {
 	})
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
-		load := func(agent, logs string) store.Saved {
+		load := func(agent, logs string) results.Saved {
 			loader := newLoader(s, agent)
 			if logs != "" {
 				loader.Logs = []string{filepath.Join(dir, logs)}
@@ -76,7 +76,7 @@ func TestTextFromLogsStaysInEitherOrderOfLoading(t *testing.T) {
 			return mustLoad(t, loader, filepath.Join(dir, "spans.json")).Saved
 		}
 		load("logs first", "logs.json")
-		if got := load("logs first", ""); got != (store.Saved{Read: 1, KeptMessages: 1}) {
+		if got := load("logs first", ""); got != (results.Saved{Read: 1, KeptMessages: 1}) {
 			t.Errorf("without the logs: %+v", got)
 		}
 		load("logs last", "")

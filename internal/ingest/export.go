@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -45,7 +46,7 @@ func ExportScores(ctx context.Context, s *store.Store, settings *monitors.Settin
 		}
 		for i := range scores {
 			// A score may be older than what its monitor now redacts.
-			scores[i].Reasoning = store.Text(masker.Mask(string(scores[i].Reasoning)))
+			scores[i].Reasoning = results.Text(masker.Mask(string(scores[i].Reasoning)))
 		}
 		var done []store.ExportedScore
 		for batch := range slices.Chunk(scores, scoresInBatch) {
@@ -82,8 +83,8 @@ type scoreEvent struct {
 type scoreBody struct {
 	ID            string            `json:"id"`
 	Name          string            `json:"name"`
-	TraceID       store.Text        `json:"traceId,omitempty"`
-	ObservationID store.Text        `json:"observationId,omitempty"`
+	TraceID       results.Text      `json:"traceId,omitempty"`
+	ObservationID results.Text      `json:"observationId,omitempty"`
 	SessionID     string            `json:"sessionId,omitempty"`
 	Value         float64           `json:"value"`
 	DataType      string            `json:"dataType"`

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
@@ -52,7 +53,7 @@ type Summary struct {
 	Unchanged int `json:"unchanged"`
 	// Ignored counts the files of a folder whose names are not those of data.
 	Ignored int `json:"ignored"`
-	store.Saved
+	results.Saved
 	Agents []string   `json:"agents"`
 	First  *time.Time `json:"first"`
 	Last   *time.Time `json:"last"`

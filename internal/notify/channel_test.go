@@ -20,7 +20,7 @@ import (
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/notify/notifytest"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -68,7 +68,7 @@ func TestEveryChannelSaysWhatFellWhereAndWhy(t *testing.T) {
 	all := startAll(t)
 	o := origin(t, all.settings, "priority = 'p1'\nnotes = 'See the **runbook** at [the wiki](https://wiki.example.com/{{monitor}}), @here. Priority {{ priority }}.'")
 	change := opened("low-json", "gpt")
-	change.Examples = []store.Score{{UnitID: "t42/s1", TraceID: "t42", Value: new(1.0), Reasoning: "It never booked the flight.", Output: new("Sorry.")}}
+	change.Examples = []results.Score{{UnitID: "t42/s1", TraceID: "t42", Value: new(1.0), Reasoning: "It never booked the flight.", Output: new("Sorry.")}}
 	m := o.alertMessage(t.Context(), AlertOpened, []alert.Change{change}, noon)
 	m.ID = "msg_1"
 	m.Incident = "inc_1"

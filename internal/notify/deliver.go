@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -70,7 +71,7 @@ func (c Sender) Deliver(ctx context.Context) (again time.Duration, err error) {
 }
 
 // owns tells whether a message is this project's to send. Another project on the schema may have a channel of the same name.
-func (c Sender) owns(row store.Message) bool {
+func (c Sender) owns(row results.Message) bool {
 	if row.Project == "" || string(row.Project) == c.Project {
 		return true
 	}
@@ -91,7 +92,7 @@ type round struct {
 }
 
 // run looks again after sending, for messages that other senders left to this one meanwhile.
-func (r *round) run(ctx context.Context, waiting []store.Message) {
+func (r *round) run(ctx context.Context, waiting []results.Message) {
 	r.err = r.Settings.Unset("channels." + r.name)
 	if r.err != nil {
 		return
@@ -116,7 +117,7 @@ func (r *round) note(again time.Duration, err error) {
 // work goes through the channel's messages in order, and stops at the first
 // that it cannot send: that is what keeps a resolve behind its open. It returns
 // true if it tried some and reached the end.
-func (r *round) work(ctx context.Context, waiting []store.Message) (tried bool) {
+func (r *round) work(ctx context.Context, waiting []results.Message) (tried bool) {
 	for _, m := range waiting {
 		topic := [2]string{m.Monitor, m.Topic}
 		if m.Channel != r.name || r.stuck[topic] || !r.owns(m) {
@@ -133,42 +134,42 @@ func (r *round) work(ctx context.Context, waiting []store.Message) (tried bool) 
 			state = r.attempt(ctx, &m)
 			tried = true
 		}
-		if state == store.MessagePending {
+		if state == results.MessagePending {
 			return false
 		}
-		r.stuck[topic] = state == store.MessageRefused
+		r.stuck[topic] = state == results.MessageRefused
 	}
 	return tried
 }
 
 // attempt claims and sends one message, and returns the state that it is left in.
-func (r *round) attempt(ctx context.Context, m *store.Message) string {
+func (r *round) attempt(ctx context.Context, m *results.Message) string {
 	// The window opens before the claim, so a runner that is paused past its claim wakes too late to send.
 	window, closeWindow := context.WithTimeout(context.WithoutCancel(ctx), sendWindow)
 	defer closeWindow()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, closeWindow) })()
 	if ctx.Err() != nil {
-		return store.MessagePending
+		return results.MessagePending
 	}
 	if claimed, err := r.Store.ClaimMessage(window, m, claimTime); !claimed {
 		r.note(claimTime, err)
-		return store.MessagePending
+		return results.MessagePending
 	}
 	outcome := r.outcome(m, r.send(window, m))
 	settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), claimTime)
 	defer cancel()
 	if err := r.Store.SettleMessage(settling, m, outcome); err != nil {
 		r.note(claimTime, err)
-		return store.MessagePending
+		return results.MessagePending
 	}
 	if outcome.Error != "" {
-		fate := map[string]string{store.MessageSent: "the others got the message", store.MessageAbandoned: "the message is abandoned"}[outcome.State]
+		fate := map[string]string{results.MessageSent: "the others got the message", results.MessageAbandoned: "the message is abandoned"}[outcome.State]
 		r.note(outcome.Retry, fmt.Errorf("%s; %s", outcome.Error, cmp.Or(fate, "the message stays in the outbox")))
 	}
 	return outcome.State
 }
 
-func (r *round) send(window context.Context, row *store.Message) error {
+func (r *round) send(window context.Context, row *results.Message) error {
 	var m Message
 	c, err := open(r.Settings, r.name)
 	if err == nil {
@@ -183,21 +184,21 @@ func (r *round) send(window context.Context, row *store.Message) error {
 	return sendPatiently(window, c, &m)
 }
 
-func (r *round) outcome(m *store.Message, err error) store.Outcome {
+func (r *round) outcome(m *results.Message, err error) store.Outcome {
 	if err == nil {
-		return store.Outcome{State: store.MessageSent}
+		return store.Outcome{State: results.MessageSent}
 	}
 	said, _ := errors.AsType[answer](err)
-	outcome := store.Outcome{State: store.MessagePending, Error: r.Settings.Scrub(err.Error())}
+	outcome := store.Outcome{State: results.MessagePending, Error: r.Settings.Scrub(err.Error())}
 	switch {
 	case said.partly:
-		outcome.State = store.MessageSent
+		outcome.State = results.MessageSent
 		return outcome
-	case said.gone, said.refused && m.State == store.MessageRefused && m.ReadAt.Sub(m.CreatedAt) > refusalPatience:
-		outcome.State = store.MessageAbandoned
+	case said.gone, said.refused && m.State == results.MessageRefused && m.ReadAt.Sub(m.CreatedAt) > refusalPatience:
+		outcome.State = results.MessageAbandoned
 		return outcome
 	case said.refused:
-		outcome.State = store.MessageRefused
+		outcome.State = results.MessageRefused
 	}
 	outcome.Hold = said.pause
 	outcome.Retry = max(said.pause, min(firstRetry<<min(m.Attempts-1, 10), slowestRetry))

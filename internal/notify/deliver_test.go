@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/notify/notifytest"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 )
@@ -88,7 +89,7 @@ func TestOneMessageAConditionAndOneIncident(t *testing.T) {
 func TestAFurtherFallIsNotAnnouncedAsAResolve(t *testing.T) {
 	o := newOffice(t, testutil.DuckDB)
 	superseded := resolved("low", "a")
-	superseded.Resolution = store.ResolvedByWorsening
+	superseded.Resolution = results.ResolvedByWorsening
 	o.queue(opened("low", "a"))
 	o.queue(superseded, opened("low", "b"))
 	o.origin.Monitor.Notify = nil // those who heard it open still hear it end

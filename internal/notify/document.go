@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // span is a run of text in one style. Only notes and Assay's own words ever
@@ -90,16 +90,16 @@ func (m *Message) body() []paragraph {
 
 func (a Alert) paragraph(opens bool) paragraph {
 	where := line{plain("All traffic")}
-	if a.Segment != store.WholeBucket {
+	if a.Segment != results.WholeBucket {
 		where = line{plain("Segment "), {text: a.Segment, code: true}}
 	}
 	where = append(where, plain(", since %s, alert ", prose.Time(a.FirstBucket)), span{text: a.ID, code: true})
 	if !opens {
 		ending := map[string]string{
-			store.ResolvedByRecovery: "Recovered.", store.ResolvedByPerson: "Resolved by a person.",
-			store.ResolvedByWorsening: "Replaced by a new alert, because it fell further.",
-			store.ResolvedByRevision:  "No longer a breach, now that its buckets have been revised.",
-			store.ResolvedByRetiring:  "Closed without a recovery, because its monitor, condition or segment changed or is gone.",
+			results.ResolvedByRecovery: "Recovered.", results.ResolvedByPerson: "Resolved by a person.",
+			results.ResolvedByWorsening: "Replaced by a new alert, because it fell further.",
+			results.ResolvedByRevision:  "No longer a breach, now that its buckets have been revised.",
+			results.ResolvedByRetiring:  "Closed without a recovery, because its monitor, condition or segment changed or is gone.",
 		}[a.Resolution]
 		return paragraph{{{text: cmp.Or(ending, "Resolved."), bold: true}, plain(" It was: %s", a.Summary)}, where}
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/alert"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
 )
@@ -69,7 +69,7 @@ func contains(t testing.TB, text string, parts ...string) {
 }
 
 func opened(condition, id string) alert.Change {
-	return alert.Change{Event: alert.Opened, Send: true, Alert: store.Alert{
+	return alert.Change{Event: alert.Opened, Send: true, Alert: results.Alert{
 		AlertID: id, Monitor: "quality", Alert: condition, Evaluator: "is_json", Segment: "model=" + id, Metric: "pass_rate",
 		Summary: "pass_rate of is_json fell to 0.41, from 0.9.", FirstBucket: noon, LastBucket: noon,
 	}}
@@ -78,7 +78,7 @@ func opened(condition, id string) alert.Change {
 func resolved(condition, id string) alert.Change {
 	change := opened(condition, id)
 	change.Event = alert.Resolved
-	change.Resolution = store.ResolvedByRecovery
+	change.Resolution = results.ResolvedByRecovery
 	return change
 }
 
@@ -86,10 +86,10 @@ func resolved(condition, id string) alert.Change {
 func messageWith(o Origin, text string, alerts int) *Message {
 	a := opened("low-json", "a1")
 	a.Segment = text
-	a.Summary = store.Text(text)
-	a.Cause = store.Text(text)
-	a.JudgeNote = store.Text(text)
-	s := store.Score{TraceID: store.Text(text), Label: store.Text(text), Reasoning: store.Text(text), Input: &text, Output: &text}
+	a.Summary = results.Text(text)
+	a.Cause = results.Text(text)
+	a.JudgeNote = results.Text(text)
+	s := results.Score{TraceID: results.Text(text), Label: results.Text(text), Reasoning: results.Text(text), Input: &text, Output: &text}
 	for _, id := range []string{"1", "2", "3", "4"} {
 		s.UnitID = id + text
 		a.Examples = append(a.Examples, s)

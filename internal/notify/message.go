@@ -13,7 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -133,11 +133,11 @@ func (o Origin) alertMessage(ctx context.Context, event string, alerts []alert.C
 		})
 	}
 	m.Summary = m.Alerts[0].Summary
-	m.Retired = !slices.ContainsFunc(alerts, func(a alert.Change) bool { return a.Resolution != store.ResolvedByRetiring })
-	var examples []store.Score
+	m.Retired = !slices.ContainsFunc(alerts, func(a alert.Change) bool { return a.Resolution != results.ResolvedByRetiring })
+	var examples []results.Score
 	for _, a := range alerts {
 		for _, example := range a.Examples {
-			if !slices.ContainsFunc(examples, func(s store.Score) bool { return s.UnitID == example.UnitID }) {
+			if !slices.ContainsFunc(examples, func(s results.Score) bool { return s.UnitID == example.UnitID }) {
 				examples = append(examples, example)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -62,8 +63,8 @@ func QueueEndings(ctx context.Context, tx *store.Store, o Origin, why string, no
 // draft is the messages of one monitor that one transaction will queue.
 type draft struct {
 	Origin
-	threads  []*store.Thread
-	rows     []store.Message
+	threads  []*results.Thread
+	rows     []results.Message
 	messages []*Message
 }
 
@@ -76,13 +77,13 @@ func newDraft(ctx context.Context, s *store.Store, o Origin) (*draft, error) {
 	return d, err
 }
 
-func (d *draft) thread(channel, topic string) *store.Thread {
+func (d *draft) thread(channel, topic string) *results.Thread {
 	for _, thread := range d.threads {
 		if thread.Channel == channel && thread.Topic == topic {
 			return thread
 		}
 	}
-	thread := &store.Thread{Channel: channel, Monitor: d.Monitor.Name, Topic: topic}
+	thread := &results.Thread{Channel: channel, Monitor: d.Monitor.Name, Topic: topic}
 	d.threads = append(d.threads, thread)
 	return thread
 }
@@ -112,7 +113,7 @@ func (d *draft) addCondition(ctx context.Context, topic string, changes []alert.
 				missed = append(missed, change)
 			case change.Event == alert.Opened && !known && slices.Contains(listening, channel):
 				opened = append(opened, change)
-			case change.Event == alert.Resolved && known && change.Resolution == store.ResolvedByWorsening:
+			case change.Event == alert.Resolved && known && change.Resolution == results.ResolvedByWorsening:
 				superseded = append(superseded, change)
 			case change.Event == alert.Resolved && known:
 				resolved = append(resolved, change)
@@ -144,7 +145,7 @@ func alertIDs(changes []alert.Change) []string {
 }
 
 // add drafts a message that opens some ids in a thread, and closes others.
-func (d *draft) add(thread *store.Thread, m *Message, opens, closes []string) {
+func (d *draft) add(thread *results.Thread, m *Message, opens, closes []string) {
 	about := strings.Join(slices.Concat([]string{thread.Monitor, thread.Topic, m.Event}, opens, closes), "\n")
 	open := thread.Open()
 	if len(open) == 0 {
@@ -159,15 +160,15 @@ func (d *draft) add(thread *store.Thread, m *Message, opens, closes []string) {
 }
 
 // addAlone drafts a message that is an incident of its own, with no other message to end it. It leaves its thread as it is.
-func (d *draft) addAlone(thread store.Thread, m *Message, ids ...string) {
+func (d *draft) addAlone(thread results.Thread, m *Message, ids ...string) {
 	about := strings.Join(append([]string{thread.Monitor, thread.Topic, m.Event}, ids...), "\n")
 	m.ID = stableID("msg_", thread.Channel+"\n"+about)
 	m.Incident = stableID("inc_", about)
 	d.append(thread, m)
 }
 
-func (d *draft) append(thread store.Thread, m *Message) {
-	d.rows = append(d.rows, store.Message{MessageID: m.ID, Thread: thread, Event: m.Event, Project: store.Text(d.Project)})
+func (d *draft) append(thread results.Thread, m *Message) {
+	d.rows = append(d.rows, results.Message{MessageID: m.ID, Thread: thread, Event: m.Event, Project: results.Text(d.Project)})
 	d.messages = append(d.messages, m)
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -20,29 +21,31 @@ const warningInterval = 7 * 24 * time.Hour
 
 // wordings has the title of each kind of failure, and the sentence that ends it.
 var wordings = map[string]struct{ title, ending string }{
-	store.TroubleFile:     {"its file is broken", "Its file is mended."},
-	store.TroubleConflict: {"another project has its name", ""},
-	store.TroubleStalled:  {"runs do not finish", "Its runs finish again."},
-	store.TroubleRun:      {"runs are failing", "Its runs succeed again."},
-	store.TroubleJudge:    {"a judge is failing", "Its judges answer again."},
-	store.TroubleCheck:    {"a check is failing", "Its checks can be computed again."},
-	store.TroubleUnscored: {"units go unscored", "Its units are scored again."},
-	store.TroubleBudget:   {"stopped at the budget", ""},
-	store.TroubleBehind:   {"a judge is behind", "Its verdicts come again."},
-	store.TroubleSilence:  {"its traffic has gone silent", "It has traffic again."},
+	results.TroubleFile:     {"its file is broken", "Its file is mended."},
+	results.TroubleConflict: {"another project has its name", ""},
+	results.TroubleStalled:  {"runs do not finish", "Its runs finish again."},
+	results.TroubleRun:      {"runs are failing", "Its runs succeed again."},
+	results.TroubleJudge:    {"a judge is failing", "Its judges answer again."},
+	results.TroubleCheck:    {"a check is failing", "Its checks can be computed again."},
+	results.TroubleUnscored: {"units go unscored", "Its units are scored again."},
+	results.TroubleBudget:   {"stopped at the budget", ""},
+	results.TroubleBehind:   {"a judge is behind", "Its verdicts come again."},
+	results.TroubleSilence:  {"its traffic has gone silent", "It has traffic again."},
 }
 
 // isWarning tells whether a failure is told as a reminder, which has no end: a
 // budget is reached anew each day, and a refused monitor leaves no record to end.
-func isWarning(kind string) bool { return kind == store.TroubleBudget || kind == store.TroubleConflict }
+func isWarning(kind string) bool {
+	return kind == results.TroubleBudget || kind == results.TroubleConflict
+}
 
-func topicOf(t store.Trouble) string { return failureTopic + t.Kind + ":" + t.Cause }
+func topicOf(t results.Trouble) string { return failureTopic + t.Kind + ":" + t.Cause }
 
 // TroubleChange is a monitor's troubles before and after a run.
 type TroubleChange struct {
-	Before, After []store.Trouble
+	Before, After []results.Trouble
 	// Others are the troubles of the project's other monitors, and Current those of them that are sure to be up to date.
-	Others, Current []store.Trouble
+	Others, Current []results.Trouble
 	// Ending, if set, says why troubles end without being over.
 	Ending string
 	// ID differs for each change, and Now is its time.
@@ -66,7 +69,7 @@ func QueueTroubles(ctx context.Context, tx *store.Store, o Origin, change Troubl
 	if err != nil {
 		return err
 	}
-	d := &troubleDraft{draft: draft{Origin: o}, change: change, said: map[*store.Thread]*Message{}}
+	d := &troubleDraft{draft: draft{Origin: o}, change: change, said: map[*results.Thread]*Message{}}
 	for _, row := range last {
 		var said Message
 		if err := json.Unmarshal([]byte(row.Payload), &said); err != nil {
@@ -88,10 +91,10 @@ type troubleDraft struct {
 	draft
 	change TroubleChange
 	// said has each thread's newest message.
-	said map[*store.Thread]*Message
+	said map[*results.Thread]*Message
 }
 
-func (d *troubleDraft) start(ctx context.Context, t store.Trouble) {
+func (d *troubleDraft) start(ctx context.Context, t results.Trouble) {
 	if !t.Told {
 		return
 	}
@@ -117,11 +120,11 @@ func (d *troubleDraft) start(ctx context.Context, t store.Trouble) {
 	}
 }
 
-func (d *troubleDraft) end(t store.Trouble) {
+func (d *troubleDraft) end(t results.Trouble) {
 	topic := topicOf(t)
 	ending := d.change.Ending
 	switch {
-	case slices.ContainsFunc(d.change.After, func(other store.Trouble) bool { return topicOf(other) == topic }):
+	case slices.ContainsFunc(d.change.After, func(other results.Trouble) bool { return topicOf(other) == topic }):
 		ending = "Closed, because the monitor no longer reports failures."
 	case ending == "" && t.Evaluator != "" && !slices.Contains(d.Monitor.Evaluators(), t.Evaluator):
 		ending = fmt.Sprintf("Closed, because the monitor no longer has the evaluator %s.", t.Evaluator)
@@ -131,7 +134,7 @@ func (d *troubleDraft) end(t store.Trouble) {
 	if ending != "" {
 		others = d.change.Others
 	}
-	if slices.ContainsFunc(slices.Concat(d.change.After, others), func(other store.Trouble) bool { return other.Told && topicOf(other) == topic }) {
+	if slices.ContainsFunc(slices.Concat(d.change.After, others), func(other results.Trouble) bool { return other.Told && topicOf(other) == topic }) {
 		return
 	}
 	for _, channel := range d.told(topic) {

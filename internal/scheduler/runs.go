@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/ingest"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/runner"
 )
 
@@ -149,12 +149,12 @@ func (s *Service) run(monitor string, state *state, runID string) {
 		if report.HasMail {
 			s.Deliver()
 		}
-		if report.Status != store.RunSkipped && s.ctx.Err() == nil {
+		if report.Status != results.RunSkipped && s.ctx.Err() == nil {
 			if _, err := ingest.ExportScores(s.ctx, r.Store, r.Project.Settings, m.Monitor); err != nil {
 				s.logf("%s: the next run will export the rest of the scores: %v", monitor, err)
 			}
 		}
-		if report.Status == store.RunOK {
+		if report.Status == results.RunOK {
 			s.retireDaily(r)
 		}
 		return err
@@ -177,9 +177,9 @@ func (s *Service) observe(lent *runner.Runner, report *runner.Report) {
 
 // couldNotStart tells the observers of a run that the warehouse has no record of.
 func (s *Service) couldNotStart(monitor, runID string, cause error) *runner.Report {
-	report := &runner.Report{Run: store.Run{
-		RunID: runID, Monitor: monitor, StartedAt: time.Now().UTC(), Status: store.RunFailed,
-		Message: store.Text(s.Project().Mask(cause.Error())),
+	report := &runner.Report{Run: results.Run{
+		RunID: runID, Monitor: monitor, StartedAt: time.Now().UTC(), Status: results.RunFailed,
+		Message: results.Text(s.Project().Mask(cause.Error())),
 	}}
 	s.observe(nil, report)
 	return report
@@ -203,9 +203,9 @@ func (s *Service) finish(state *state, report *runner.Report, err error, asOf ti
 		}
 	}
 	switch report.Status {
-	case store.RunOK, store.RunAtBudget:
+	case results.RunOK, results.RunAtBudget:
 		state.failures = 0
-	case store.RunSkipped:
+	case results.RunSkipped:
 		sooner(heldDelay)
 	default:
 		state.failures++

@@ -21,6 +21,7 @@ import (
 	"github.com/assay/assay/evaluators/judge/openai"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/notify/notifytest"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/runner"
@@ -156,12 +157,12 @@ func TestDueMeansNoCompletedRunSinceTheLatestTick(t *testing.T) {
 			status string
 			ago    time.Duration
 		}{
-			"done": {store.RunOK, 5 * time.Minute}, "on-the-tick": {store.RunOK, 10 * time.Minute}, "at-budget": {store.RunAtBudget, 0},
-			"before": {store.RunOK, 11 * time.Minute}, "long-ago": {store.RunOK, 900 * time.Hour}, "future": {store.RunOK, -time.Hour},
-			"failed": {store.RunFailed, 0}, "killed": {store.RunRunning, 0}, "skipped": {store.RunSkipped, 0},
+			"done": {results.RunOK, 5 * time.Minute}, "on-the-tick": {results.RunOK, 10 * time.Minute}, "at-budget": {results.RunAtBudget, 0},
+			"before": {results.RunOK, 11 * time.Minute}, "long-ago": {results.RunOK, 900 * time.Hour}, "future": {results.RunOK, -time.Hour},
+			"failed": {results.RunFailed, 0}, "killed": {results.RunRunning, 0}, "skipped": {results.RunSkipped, 0},
 		} {
 			s.write("monitors/"+name+".toml", "schedule = '20 * * * *'"+jsonMonitor)
-			must(t, st.AddRun(t.Context(), store.Run{RunID: name, Monitor: name, Status: run.status, StartedAt: now, AsOf: now.Add(-run.ago)}))
+			must(t, st.AddRun(t.Context(), results.Run{RunID: name, Monitor: name, Status: run.status, StartedAt: now, AsOf: now.Add(-run.ago)}))
 		}
 		s.write("monitors/manual.toml", jsonMonitor)
 		s.write("monitors/new.toml", "schedule = '@yearly'"+jsonMonitor)
@@ -271,7 +272,7 @@ func TestOneRunAtATimeAndStoppingInterruptsIt(t *testing.T) {
 		t.Errorf("the progress is %+v", activity)
 	}
 	service.Close()
-	if activity, active := service.Progress("m"); active || activity.Last.Status != store.RunInterrupted || !errors.Is(activity.LastError, ErrStopping) {
+	if activity, active := service.Progress("m"); active || activity.Last.Status != results.RunInterrupted || !errors.Is(activity.LastError, ErrStopping) {
 		t.Errorf("after stopping, the activity is %+v", activity)
 	}
 	if _, err := service.Start("m"); !errors.Is(err, ErrStopping) {

@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -27,8 +28,8 @@ const (
 
 // alertDetail is an alert with the units that did most to raise it.
 type alertDetail struct {
-	store.Alert
-	Examples []store.Score `json:"examples"`
+	results.Alert
+	Examples []results.Score `json:"examples"`
 }
 
 func readAlert(ctx context.Context, s *store.Store, id string) (d alertDetail, err error) {
@@ -40,22 +41,22 @@ func readAlert(ctx context.Context, s *store.Store, id string) (d alertDetail, e
 }
 
 type alertView struct {
-	Alert                     *store.Alert
+	Alert                     *results.Alert
 	Headline, MetricName      string
 	Arrow, Observed, Expected string
 	Lasted, How               string
 	Zone                      *time.Location
 	Chart                     *chart
-	Scores                    []store.Score
+	Scores                    []results.Score
 	Segments                  []segmentRow
 	Notes                     template.HTML
 	ScoresURL, MonitorURL     string
 }
 
-var resolutions = map[store.Text]string{
-	store.ResolvedByRecovery: "it recovered", store.ResolvedByRevision: "late rows changed the picture",
-	store.ResolvedByWorsening: "a further drop took its place",
-	store.ResolvedByPerson:    "by a person", store.ResolvedByRetiring: "its condition, version or segment is gone",
+var resolutions = map[results.Text]string{
+	results.ResolvedByRecovery: "it recovered", results.ResolvedByRevision: "late rows changed the picture",
+	results.ResolvedByWorsening: "a further drop took its place",
+	results.ResolvedByPerson:    "by a person", results.ResolvedByRetiring: "its condition, version or segment is gone",
 }
 
 func (*server) alertPage(r *request) error {
@@ -83,7 +84,7 @@ func (*server) alertPage(r *request) error {
 	return r.render("alert", view.Headline, view)
 }
 
-func alertRange(a *store.Alert, calendar bucket.Calendar) bucket.Range {
+func alertRange(a *results.Alert, calendar bucket.Calendar) bucket.Range {
 	return bucket.Range{Start: a.FirstBucket, End: calendar.At(a.LastBucket).End}
 }
 
@@ -93,10 +94,10 @@ func newAlertView(detail alertDetail, calendar bucket.Calendar) *alertView {
 	v := &alertView{
 		Alert: a, Headline: headline(a), MetricName: capital(alert.MetricName(a.Metric)), Arrow: arrows[a.Direction],
 		Observed: formatMetric(a.Metric, a.Observed), Lasted: lasting(during.Length()), Zone: calendar.Zone, Scores: detail.Examples,
-		How:       cmp.Or(resolutions[a.Resolution], map[string]string{store.AlertOpen: "not acknowledged yet"}[a.State]),
-		ScoresURL: scoresURL(store.ScoreFilter{Monitor: a.Monitor, Evaluator: a.Evaluator, Segment: unlessWhole(a.Segment), Range: during}),
+		How:       cmp.Or(resolutions[a.Resolution], map[string]string{results.AlertOpen: "not acknowledged yet"}[a.State]),
+		ScoresURL: scoresURL(results.ScoreFilter{Monitor: a.Monitor, Evaluator: a.Evaluator, Segment: unlessWhole(a.Segment), Range: during}),
 	}
-	if a.Kind == store.KindThreshold {
+	if a.Kind == results.KindThreshold {
 		v.Expected = "the threshold is " + formatMetric(a.Metric, cmp.Or(a.ExpectedLow, a.ExpectedHigh))
 	} else if a.ExpectedLow != nil && a.ExpectedHigh != nil {
 		v.Expected = fmt.Sprintf("expected %s to %s", formatMetric(a.Metric, a.ExpectedLow), formatMetric(a.Metric, a.ExpectedHigh))
@@ -104,14 +105,14 @@ func newAlertView(detail alertDetail, calendar bucket.Calendar) *alertView {
 	return v
 }
 
-func headline(a *store.Alert) string {
-	subject := alert.Subject(a.Metric, a.Evaluator, store.WholeBucket)
+func headline(a *results.Alert) string {
+	subject := alert.Subject(a.Metric, a.Evaluator, results.WholeBucket)
 	switch {
-	case a.Kind == store.KindJudgeDrift:
+	case a.Kind == results.KindJudgeDrift:
 		return "The judge " + a.Evaluator + " has itself changed"
-	case a.Kind == store.KindVariability:
+	case a.Kind == results.KindVariability:
 		return subject + " became unsteady"
-	case a.Direction == store.Up:
+	case a.Direction == results.Up:
 		return subject + " rose"
 	}
 	return subject + " fell"
@@ -139,14 +140,14 @@ func (v *alertView) readContext(ctx context.Context, s *store.Store, m *config.M
 	h.window.End = h.points[len(h.points)-1].BucketEnd
 	v.MonitorURL = onMonitor(h.segment)
 	active := h.alerts
-	h.alerts = []store.Alert{*a}
+	h.alerts = []results.Alert{*a}
 	v.Chart = h.chart(a.Evaluator, a.Metric).onScaleOf(m.PreparedJudge(a.Evaluator), a.Metric)
 	if len(m.Segments) == 0 {
 		return nil
 	}
 	var err error
-	v.Segments, err = readSegments(ctx, s, store.MetricFilter{
-		Monitors: []string{a.Monitor}, Range: during, Evaluator: a.Evaluator, Version: a.Version, Page: store.Page{Limit: segmentsOnAlert},
+	v.Segments, err = readSegments(ctx, s, results.MetricFilter{
+		Monitors: []string{a.Monitor}, Range: during, Evaluator: a.Evaluator, Version: a.Version, Page: results.Page{Limit: segmentsOnAlert},
 	}, active, onMonitor)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
 )
@@ -18,10 +19,10 @@ const (
 	unresolved = "unresolved"
 )
 
-var arrows = map[string]string{store.Down: "↓", store.Up: "↑"}
+var arrows = map[string]string{results.Down: "↓", results.Up: "↑"}
 
-func (q *query) alertFilter() store.AlertFilter {
-	filter := store.AlertFilter{Monitor: q.text("monitor"), State: q.choice("state", unresolved, store.AlertOpen, store.AlertAcknowledged, store.AlertResolved)}
+func (q *query) alertFilter() results.AlertFilter {
+	filter := results.AlertFilter{Monitor: q.text("monitor"), State: q.choice("state", unresolved, results.AlertOpen, results.AlertAcknowledged, results.AlertResolved)}
 	if filter.State == unresolved {
 		filter.State = ""
 		filter.Active = true
@@ -30,7 +31,7 @@ func (q *query) alertFilter() store.AlertFilter {
 }
 
 // alertSpans joins the buckets of the chosen alerts, as far as they are within a range.
-func alertSpans(alerts []store.Alert, calendar bucket.Calendar, within bucket.Range, chosen func(store.Alert) bool) []bucket.Range {
+func alertSpans(alerts []results.Alert, calendar bucket.Calendar, within bucket.Range, chosen func(results.Alert) bool) []bucket.Range {
 	var spans []bucket.Range
 	for _, a := range alerts {
 		span := bucket.Range{Start: bucket.Later(a.FirstBucket, within.Start), End: bucket.Earlier(calendar.At(a.LastBucket).End, within.End)}
@@ -46,7 +47,7 @@ type alertsView struct {
 	Window         window
 	Ranges, States tabs
 	Frequency      *chart
-	Alerts         []store.Alert
+	Alerts         []results.Alert
 	Pages          pager
 }
 
@@ -59,7 +60,7 @@ func (*server) alertsPage(r *request) error {
 		return err
 	}
 	view := alertsView{Monitor: filter.Monitor, States: tabs{Name: "State"}}
-	for _, state := range []string{"", unresolved, store.AlertResolved} {
+	for _, state := range []string{"", unresolved, results.AlertResolved} {
 		view.States.Links = append(view.States.Links, tab{capital(cmp.Or(state, "all")), relink(r.URL, "state", state, "offset", ""), state == q.values.Get("state")})
 	}
 	err := r.read(func(ctx context.Context, lent *runner.Runner) error {
@@ -107,7 +108,7 @@ func readFrequency(ctx context.Context, s *store.Store, monitor string, w window
 	c.Bars = true
 	for start := w.Start; start.Before(w.End); start = start.Add(width) {
 		var began float64
-		if i := slices.IndexFunc(counts, func(c store.AlertCount) bool { return c.Start.Equal(start) }); i >= 0 {
+		if i := slices.IndexFunc(counts, func(c results.AlertCount) bool { return c.Start.Equal(start) }); i >= 0 {
 			began = float64(counts[i].Alerts)
 		}
 		c.add(point{start: start, end: start.Add(width), value: &began})
@@ -117,9 +118,9 @@ func readFrequency(ctx context.Context, s *store.Store, monitor string, w window
 }
 
 // alertAction changes the alert that a request names.
-type alertAction func(*server, *request) (store.Alert, error)
+type alertAction func(*server, *request) (results.Alert, error)
 
-func (*server) acknowledge(r *request) (a store.Alert, err error) {
+func (*server) acknowledge(r *request) (a results.Alert, err error) {
 	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
 		a, err = lent.Store.AcknowledgeAlert(ctx, r.PathValue("id"), time.Now().UTC())
 		return err
@@ -127,7 +128,7 @@ func (*server) acknowledge(r *request) (a store.Alert, err error) {
 	return a, err
 }
 
-func (s *server) resolve(r *request) (a store.Alert, err error) {
+func (s *server) resolve(r *request) (a results.Alert, err error) {
 	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
 		a, err = lent.ResolveAlert(ctx, r.PathValue("id"), time.Now().UTC())
 		return err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
 )
@@ -47,7 +48,7 @@ func answer[Value any](r *request, q *query, read func(context.Context, *runner.
 }
 
 // answerPage is answer for a list, which read must ask for with oneMore.
-func answerPage[Row any](r *request, q *query, read func(context.Context, *store.Store, store.Page) ([]Row, error)) error {
+func answerPage[Row any](r *request, q *query, read func(context.Context, *store.Store, results.Page) ([]Row, error)) error {
 	page := q.page(rowsInAnswer)
 	return answer(r, q, func(ctx context.Context, lent *runner.Runner) ([]Row, error) {
 		rows, err := read(ctx, lent.Store, page)
@@ -110,8 +111,8 @@ func (s *server) getProgress(r *request) error {
 func (*server) listRuns(r *request) error {
 	q := r.query()
 	monitor := q.text("monitor")
-	return answerPage(r, q, func(ctx context.Context, s *store.Store, page store.Page) ([]store.Run, error) {
-		return s.BrowseRuns(ctx, store.RunFilter{Monitor: monitor, Page: oneMore(page)})
+	return answerPage(r, q, func(ctx context.Context, s *store.Store, page results.Page) ([]results.Run, error) {
+		return s.BrowseRuns(ctx, results.RunFilter{Monitor: monitor, Page: oneMore(page)})
 	})
 }
 
@@ -121,15 +122,15 @@ func (s *server) getRun(r *request) error {
 	for _, m := range r.project.Monitors {
 		switch activity, _ := s.Service.Progress(m.Name); {
 		case activity.RunID == id:
-			return r.json(http.StatusOK, store.Run{RunID: id, Monitor: m.Name, StartedAt: activity.Since, AsOf: activity.Since, Status: store.RunRunning})
+			return r.json(http.StatusOK, results.Run{RunID: id, Monitor: m.Name, StartedAt: activity.Since, AsOf: activity.Since, Status: results.RunRunning})
 		case activity.Last != nil && activity.Last.RunID == id:
 			return r.json(http.StatusOK, activity.Last.Run)
 		}
 	}
-	return answer(r, r.query(), func(ctx context.Context, lent *runner.Runner) (store.Run, error) {
-		runs, err := lent.Store.BrowseRuns(ctx, store.RunFilter{RunID: id})
+	return answer(r, r.query(), func(ctx context.Context, lent *runner.Runner) (results.Run, error) {
+		runs, err := lent.Store.BrowseRuns(ctx, results.RunFilter{RunID: id})
 		if len(runs) == 0 {
-			return store.Run{}, cmp.Or(err, fmt.Errorf("run %q: %w", id, store.ErrNotFound))
+			return results.Run{}, cmp.Or(err, fmt.Errorf("run %q: %w", id, results.ErrNotFound))
 		}
 		return runs[0], nil
 	})
@@ -142,10 +143,10 @@ func (*server) listMetrics(r *request) error {
 		return err
 	}
 	w := q.monitorWindow(m)
-	filter := store.MetricFilter{
+	filter := results.MetricFilter{
 		Monitors: []string{m.Name}, Evaluator: q.text("evaluator"), Segment: unlessWhole(q.text("segment")), BySegment: q.choice("by", "segment") != "",
 	}
-	return answerPage(r, q, func(ctx context.Context, s *store.Store, page store.Page) ([]store.SegmentMetric, error) {
+	return answerPage(r, q, func(ctx context.Context, s *store.Store, page results.Page) ([]results.SegmentMetric, error) {
 		if err := w.settleOn(ctx, s, m.Name); err != nil {
 			return nil, err
 		}
@@ -163,7 +164,7 @@ func (*server) listScores(r *request) error {
 		return err
 	}
 	search := q.scoreSearch(m)
-	return answerPage(r, q, func(ctx context.Context, s *store.Store, page store.Page) ([]store.Score, error) {
+	return answerPage(r, q, func(ctx context.Context, s *store.Store, page results.Page) ([]results.Score, error) {
 		scores, err := search.read(ctx, s, page)
 		search.Window.pin(r)
 		return scores, err
@@ -175,7 +176,7 @@ func (*server) listAlerts(r *request) error {
 	filter := q.alertFilter()
 	filter.Since = q.time("from", time.UTC)
 	filter.Until = q.time("to", time.UTC)
-	return answerPage(r, q, func(ctx context.Context, s *store.Store, page store.Page) ([]store.Alert, error) {
+	return answerPage(r, q, func(ctx context.Context, s *store.Store, page results.Page) ([]results.Alert, error) {
 		filter.Limit = page.Limit + 1
 		filter.Offset = page.Offset
 		return s.Alerts(ctx, filter)

@@ -17,8 +17,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/spreadsheet"
-	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 )
 
@@ -170,7 +170,7 @@ func TestOpenAPIDescribesTheAPI(t *testing.T) {
 	for _, route := range apiRoutes {
 		routes[route.pattern] = true
 	}
-	fill := strings.NewReplacer("{name}", "support", "alerts/{id}", "alerts/"+f.alertID(), "runs/{id}", "runs/"+decode[[]store.Run](f.get("/api/runs"))[0].RunID)
+	fill := strings.NewReplacer("{name}", "support", "alerts/{id}", "alerts/"+f.alertID(), "runs/{id}", "runs/"+decode[[]results.Run](f.get("/api/runs"))[0].RunID)
 	document.Get("paths").ForEach(func(path, item gjson.Result) bool {
 		method := strings.ToUpper(item.Get("@keys.0").Str)
 		operation := item.Get("@values.0")

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/alert"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -95,11 +95,11 @@ func (h *history) chart(evaluator, metric string) *chart {
 		step = day
 	}
 	c := newChart(capital(alert.MetricName(metric)), h.window, step,
-		scoresURL(store.ScoreFilter{Monitor: h.monitor.Name, Evaluator: evaluator, Segment: h.segment, Range: h.window.Range}))
+		scoresURL(results.ScoreFilter{Monitor: h.monitor.Name, Evaluator: evaluator, Segment: h.segment, Range: h.window.Range}))
 	// A young monitor's few points would otherwise huddle at the right edge.
-	if first := slices.IndexFunc(h.points, func(p store.SegmentMetric) bool { return p.Population > 0 }); first >= 0 && h.window.Preset != "" {
+	if first := slices.IndexFunc(h.points, func(p results.SegmentMetric) bool { return p.Population > 0 }); first >= 0 && h.window.Preset != "" {
 		c.From = h.points[first].BucketStart.Unix()
-		points = slices.DeleteFunc(points, func(p store.SegmentMetric) bool { return p.BucketStart.Unix() < c.From })
+		points = slices.DeleteFunc(points, func(p results.SegmentMetric) bool { return p.BucketStart.Unix() < c.From })
 	}
 	c.Percent = isShare(metric)
 	if c.Percent {
@@ -110,7 +110,7 @@ func (h *history) chart(evaluator, metric string) *chart {
 	drawn := func(of, tested string) bool {
 		return of == evaluator && (tested == metric || tested == monitors.MetricMean && asMean == metric)
 	}
-	expected := map[int64]store.Expectation{}
+	expected := map[int64]results.Expectation{}
 	for _, e := range h.expectations {
 		if drawn(e.Evaluator, e.Metric) {
 			expected[e.BucketStart.Unix()] = e
@@ -137,7 +137,7 @@ func (h *history) chart(evaluator, metric string) *chart {
 			c.Thresholds = append(c.Thresholds, threshold{*condition.Threshold, fmt.Sprintf("%s %s", condition.Op, formatMetric(metric, condition.Threshold))})
 		}
 	}
-	for _, span := range alertSpans(h.alerts, h.monitor.Calendar, h.window.Range, func(a store.Alert) bool {
+	for _, span := range alertSpans(h.alerts, h.monitor.Calendar, h.window.Range, func(a results.Alert) bool {
 		return drawn(a.Evaluator, a.Metric) && (h.segment == "" || a.Segment == h.segment)
 	}) {
 		c.Alerts = append(c.Alerts, period{span.Start.Unix(), span.End.Unix()})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -17,7 +18,7 @@ import (
 type evaluatorView struct {
 	Name, Kind, Rule, ScoresURL string
 	Charts                      []*chart
-	Total                       store.Metric
+	Total                       results.Metric
 	NewVersion                  bool
 	// Sampled is true if Shares come from scores, and not from the metrics of every unit.
 	Sampled bool
@@ -26,7 +27,7 @@ type evaluatorView struct {
 	version string
 	isRate  bool
 	judge   *judge.Judge // nil for a check
-	scores  store.ScoreFilter
+	scores  results.ScoreFilter
 }
 
 // share is a bar.
@@ -44,9 +45,9 @@ func newEvaluatorView(settings *monitors.Settings, m *config.Monitor, h *history
 	}
 	newest := points.newestVersion()
 	e := &evaluatorView{
-		Name: name, Total: store.Pooled(newest), NewVersion: len(newest) < len(points),
+		Name: name, Total: results.Pooled(newest), NewVersion: len(newest) < len(points),
 		version: newest[0].Version, isRate: points.isRate(), judge: m.PreparedJudge(name),
-		scores: store.ScoreFilter{Monitor: m.Name, Evaluator: name, Segment: h.segment, Range: h.window.Range},
+		scores: results.ScoreFilter{Monitor: m.Name, Evaluator: name, Segment: h.segment, Range: h.window.Range},
 	}
 	e.ScoresURL = scoresURL(e.scores)
 	if e.judge != nil {
@@ -120,12 +121,12 @@ func readDistributions(ctx context.Context, s *store.Store, h *history, evaluato
 			widths[e.Name] = barWidth(*e.Total.MaxValue - *e.Total.MinValue)
 		}
 	}
-	shares, err := s.ScoreDistribution(ctx, store.ScoreFilter{Monitor: h.monitor.Name, Segment: h.segment, Range: h.detail().Range}, widths)
+	shares, err := s.ScoreDistribution(ctx, results.ScoreFilter{Monitor: h.monitor.Name, Segment: h.segment, Range: h.detail().Range}, widths)
 	for _, e := range evaluators {
 		if width, asked := widths[e.Name]; asked {
 			e.Sampled = true
 			e.scores.Range = h.detail().Range
-			e.draw(width, slices.DeleteFunc(slices.Clone(shares), func(s store.Share) bool { return s.Evaluator != e.Name || s.Version != e.version }))
+			e.draw(width, slices.DeleteFunc(slices.Clone(shares), func(s results.Share) bool { return s.Evaluator != e.Name || s.Version != e.version }))
 		}
 	}
 	return err
@@ -145,7 +146,7 @@ func barWidth(spread float64) float64 {
 	return 10 * power
 }
 
-func (e *evaluatorView) draw(width float64, shares []store.Share) {
+func (e *evaluatorView) draw(width float64, shares []results.Share) {
 	var weight float64
 	for _, s := range shares {
 		weight += s.Weight

@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/spreadsheet"
-	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
 )
 
@@ -18,7 +18,7 @@ var exportHeader = []string{
 }
 
 // exportRow masks again, since a score may be older than what its monitor now redacts.
-func exportRow(s *store.Score, masker *judge.Masker) []string {
+func exportRow(s *results.Score, masker *judge.Masker) []string {
 	id := masker.MaskID
 	return []string{
 		s.Monitor, s.Evaluator, stamp(s.BucketStart), id(s.UnitID), s.Version, masker.Mask(s.Segment), stamp(s.UnitTime),
@@ -57,7 +57,7 @@ func (s *server) exportScores(r *request) error {
 		if err := search.settle(r.Context(), lent.Store); err != nil {
 			return err
 		}
-		return lent.Store.EachScore(r.Context(), search.Filter, func(score *store.Score) error {
+		return lent.Store.EachScore(r.Context(), search.Filter, func(score *results.Score) error {
 			if rows == nil {
 				_ = begin() // the next write fails too
 			}

@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/evaluators/judge/openai"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/scheduler"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
@@ -248,7 +249,7 @@ func decode[Value any](got reply) (value Value) {
 
 func (f *fixture) alertID() string {
 	f.t.Helper()
-	alerts := decode[[]store.Alert](f.get("/api/alerts"))
+	alerts := decode[[]results.Alert](f.get("/api/alerts"))
 	if len(alerts) != 1 {
 		f.t.Fatalf("got %d alerts, want 1", len(alerts))
 	}
@@ -264,7 +265,7 @@ func (f *fixture) pages() []string {
 }
 
 func (f *fixture) badUnit() string {
-	return unitURL(store.Score{Monitor: "support", BucketStart: f.hour(badFromHour), UnitID: fmt.Sprintf("chat/%d?#", badFromHour*eachHour+1)})
+	return unitURL(results.Score{Monitor: "support", BucketStart: f.hour(badFromHour), UnitID: fmt.Sprintf("chat/%d?#", badFromHour*eachHour+1)})
 }
 
 func (f *fixture) awaitIdle() {

@@ -16,7 +16,7 @@ import (
 	decimal "golang.org/x/text/number"
 
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 func formats() template.FuncMap {
@@ -105,7 +105,7 @@ func lasting(length time.Duration) string {
 	return plural(int(length.Round(day)/day), "day")
 }
 
-func indent(document store.JSON) string {
+func indent(document results.JSON) string {
 	var out bytes.Buffer
 	if json.Indent(&out, []byte(document), "", "  ") != nil {
 		return string(document)
@@ -136,8 +136,8 @@ func badgeOf(state string) badge {
 	return badge{cmp.Or(b.Text, capital(state)), b.Tone, cmp.Or(b.Icon, "dash")}
 }
 
-func verdict(score store.Score) badge {
-	if score.Status != store.StatusOK || score.Value == nil {
+func verdict(score results.Score) badge {
+	if score.Status != results.StatusOK || score.Value == nil {
 		return badgeOf(score.Status)
 	}
 	b := badge{"Pass", "good", "check"}

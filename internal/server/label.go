@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/align"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
 )
@@ -27,7 +28,7 @@ type labelView struct {
 	Scale                            judge.Scale
 	Choices                          []choice
 	// Unit holds no verdict, so that the page cannot give one away.
-	Unit     *store.Unlabelled
+	Unit     *results.Unlabelled
 	Chat     chat
 	Previous *answered
 	Standing *align.Standing
@@ -39,7 +40,7 @@ type choice struct{ Key, Name, Value, Meaning string }
 type answered struct {
 	Answer, Verdict string
 	Agrees          bool
-	Score           store.Score
+	Score           results.Score
 }
 
 func (r *request) labeler() string {
@@ -130,8 +131,8 @@ func (v *labelView) readNext(ctx context.Context, lent *runner.Runner) error {
 	if err := w.settleOn(ctx, lent.Store, m.Name); err != nil {
 		return err
 	}
-	next, err := lent.Store.NextUnlabelled(ctx, store.ScoreFilter{Monitor: m.Name, Evaluator: name, Range: w.Range}, v.Labeler, v.After)
-	if errors.Is(err, store.ErrNotFound) {
+	next, err := lent.Store.NextUnlabelled(ctx, results.ScoreFilter{Monitor: m.Name, Evaluator: name, Range: w.Range}, v.Labeler, v.After)
+	if errors.Is(err, results.ErrNotFound) {
 		return nil
 	}
 	if err != nil {
@@ -153,7 +154,7 @@ func (v *labelView) readPrevious(ctx context.Context, s *store.Store, unitID str
 	monitor := v.Picker.Monitor.Name
 	name := v.Picker.Judge.Name()
 	labels, err := s.Labels(ctx, monitor, name)
-	mine := slices.IndexFunc(labels, func(l store.Label) bool { return l.UnitID == unitID && l.Labeler == v.Labeler })
+	mine := slices.IndexFunc(labels, func(l results.Label) bool { return l.UnitID == unitID && l.Labeler == v.Labeler })
 	if mine < 0 {
 		return err
 	}
@@ -179,15 +180,15 @@ func (v *labelView) levelName(value float64) string {
 }
 
 // labelForm reads which label a form is about.
-func (r *request) labelForm(form *query) (*picker, store.Label, error) {
+func (r *request) labelForm(form *query) (*picker, results.Label, error) {
 	p, err := r.pick(form)
 	if err != nil {
-		return nil, store.Label{}, err
+		return nil, results.Label{}, err
 	}
 	if r.labeler() == "" {
 		form.wrong("The labeler's name", "is missing; open the Label page and give it")
 	}
-	return p, store.Label{Monitor: p.Monitor.Name, Evaluator: p.Judge.Name(), UnitID: form.required("unit"), Labeler: r.labeler()}, nil
+	return p, results.Label{Monitor: p.Monitor.Name, Evaluator: p.Judge.Name(), UnitID: form.required("unit"), Labeler: r.labeler()}, nil
 }
 
 func (*server) saveLabel(r *request) error {
@@ -200,7 +201,7 @@ func (*server) saveLabel(r *request) error {
 	after := form.text("after")
 	value := form.number("value")
 	scale := p.Judge.Scale()
-	label.Note = store.Text(p.Monitor.Masker.Mask(form.text("note")))
+	label.Note = results.Text(p.Monitor.Masker.Mask(form.text("note")))
 	label.LabeledAt = time.Now().UTC()
 	label.AtRandom = true
 	if value == nil || *value < scale.Min || *value > scale.Max ||
@@ -215,7 +216,7 @@ func (*server) saveLabel(r *request) error {
 		if _, err := unitScores(ctx, lent.Store, label.Monitor, label.Evaluator, label.UnitID, start); err != nil {
 			return err
 		}
-		return lent.Store.SaveLabels(ctx, []store.Label{label})
+		return lent.Store.SaveLabels(ctx, []results.Label{label})
 	})
 	if err != nil {
 		return err

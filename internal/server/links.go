@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // link is a path with parameters, given as names and values. Empty ones are left out.
@@ -27,12 +27,12 @@ func monitorURL(name string) string { return "/monitors/" + url.PathEscape(name)
 
 func alertURL(id string) string { return "/alerts/" + url.PathEscape(id) }
 
-func unitURL(score store.Score) string {
+func unitURL(score results.Score) string {
 	return link("/unit", "monitor", score.Monitor, "bucket", stamp(score.BucketStart), "id", score.UnitID)
 }
 
 // scoresURL opens the worst scores that a filter chooses.
-func scoresURL(f store.ScoreFilter) string {
+func scoresURL(f results.ScoreFilter) string {
 	pairs := []string{"monitor", f.Monitor, "evaluator", f.Evaluator, "segment", f.Segment, "outcome", f.Outcome,
 		"from", stamp(f.Range.Start), "to", stamp(f.Range.End), "order", "worst"}
 	if f.Min != nil && f.Max != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/scheduler"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
@@ -24,8 +25,8 @@ type monitorView struct {
 	Problems monitors.Problems
 	Progress progress
 	// Finished is the run that the Run button started, once it is over.
-	Finished *store.Run
-	Active   []store.Alert
+	Finished *results.Run
+	Active   []results.Alert
 
 	Window                  window
 	Ranges                  tabs
@@ -37,7 +38,7 @@ type monitorView struct {
 	SegmentTabs  tabs
 	Segments     []segmentRow
 	MoreSegments bool
-	Runs         []store.Run
+	Runs         []results.Run
 	RunPages     pager
 
 	Definition, SQL string
@@ -64,7 +65,7 @@ func (s *server) monitorPage(r *request) error {
 			view.SQL = monitorSQL(ctx, lent, m)
 			return err
 		}, func() (err error) {
-			view.Runs, err = lent.Store.BrowseRuns(ctx, store.RunFilter{Monitor: m.Name, Page: oneMore(runs)})
+			view.Runs, err = lent.Store.BrowseRuns(ctx, results.RunFilter{Monitor: m.Name, Page: oneMore(runs)})
 			return err
 		}, func() error {
 			return view.readResults(ctx, r, lent.Store, h, ranked)
@@ -74,7 +75,7 @@ func (s *server) monitorPage(r *request) error {
 		return err
 	}
 	view.Runs, view.RunPages = turn(r, runs, view.Runs)
-	if i := slices.IndexFunc(view.Runs, func(run store.Run) bool { return run.RunID == runID && run.Status != store.RunRunning }); i >= 0 {
+	if i := slices.IndexFunc(view.Runs, func(run results.Run) bool { return run.RunID == runID && run.Status != results.RunRunning }); i >= 0 {
 		view.Finished = &view.Runs[i]
 	}
 	view.Window = h.window
@@ -96,14 +97,14 @@ func (v *monitorView) readResults(ctx context.Context, r *request, s *store.Stor
 	if err := h.read(ctx, s, ""); err != nil {
 		return err
 	}
-	v.Active = slices.DeleteFunc(slices.Clone(h.alerts), func(a store.Alert) bool { return !a.Active() })
+	v.Active = slices.DeleteFunc(slices.Clone(h.alerts), func(a results.Alert) bool { return !a.Active() })
 	for _, name := range v.Monitor.Evaluators() {
 		if evaluator := newEvaluatorView(r.project.Settings, v.Monitor, h, name); evaluator != nil {
 			v.Evaluators = append(v.Evaluators, evaluator)
 		}
 	}
 	alerting := func(e *evaluatorView) bool {
-		return slices.ContainsFunc(v.Active, func(a store.Alert) bool { return a.Evaluator == e.Name })
+		return slices.ContainsFunc(v.Active, func(a results.Alert) bool { return a.Evaluator == e.Name })
 	}
 	slices.SortStableFunc(v.Evaluators, func(a, b *evaluatorView) int { return firstIf(alerting(a), alerting(b)) })
 	v.Active = v.Active[:min(len(v.Active), alertsOnOverview)]
@@ -116,9 +117,9 @@ func (v *monitorView) readResults(ctx context.Context, r *request, s *store.Stor
 		for _, e := range v.Evaluators {
 			v.SegmentTabs.Links = append(v.SegmentTabs.Links, tab{e.Name, relink(r.URL, "evaluator", e.Name) + "#segments", e == chosen})
 		}
-		filter := store.MetricFilter{
+		filter := results.MetricFilter{
 			Monitors: []string{v.Monitor.Name}, Range: h.detail().Range, Evaluator: chosen.Name, Version: chosen.version,
-			Page: store.Page{Limit: segmentsOnPage + 1},
+			Page: results.Page{Limit: segmentsOnPage + 1},
 		}
 		v.Segments, err = readSegments(ctx, s, filter, h.alerts, func(segment string) string { return relink(r.URL, "segment", segment, "run", "") })
 		if err != nil {

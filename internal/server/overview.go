@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -33,7 +34,7 @@ type overview struct {
 	Window   window
 	Monitors []monitorSummary
 	// alerts are the unresolved ones, and those that reach into the window.
-	alerts []store.Alert
+	alerts []results.Alert
 }
 
 func readOverview(r *request) (*overview, error) {
@@ -47,13 +48,13 @@ func readOverview(r *request) (*overview, error) {
 		if err != nil {
 			return err
 		}
-		var filter store.MetricFilter
+		var filter results.MetricFilter
 		for _, status := range statuses {
 			filter.Monitors = append(filter.Monitors, status.Monitor)
 		}
 		o.Window.settle(publishedUntil(statuses))
 		totals, err := o.readPeriod(ctx, lent.Store, filter)
-		if err == nil && len(totals) > 0 && !slices.ContainsFunc(totals, func(t store.Total) bool { return t.Population > 0 }) {
+		if err == nil && len(totals) > 0 && !slices.ContainsFunc(totals, func(t results.Total) bool { return t.Population > 0 }) {
 			// Finding the newest units of all monitors is slow, so it waits until the period is seen to have none.
 			o.Window.Range = bucket.Range{}
 			if err := o.Window.settleOn(ctx, lent.Store, filter.Monitors...); err != nil {
@@ -61,8 +62,8 @@ func readOverview(r *request) (*overview, error) {
 			}
 			totals, err = o.readPeriod(ctx, lent.Store, filter)
 		}
-		totalsOf := groupBy(totals, func(t store.Total) string { return t.Monitor })
-		alertsOf := groupBy(o.alerts, func(a store.Alert) string { return a.Monitor })
+		totalsOf := groupBy(totals, func(t results.Total) string { return t.Monitor })
+		alertsOf := groupBy(o.alerts, func(a results.Alert) string { return a.Monitor })
 		for _, status := range statuses {
 			o.Monitors = append(o.Monitors, summarize(status, o.Window.Range, totalsOf[status.Monitor], alertsOf[status.Monitor]))
 		}
@@ -71,13 +72,13 @@ func readOverview(r *request) (*overview, error) {
 }
 
 // readPeriod reads the window's totals and alerts.
-func (o *overview) readPeriod(ctx context.Context, s *store.Store, filter store.MetricFilter) (totals []store.Total, err error) {
+func (o *overview) readPeriod(ctx context.Context, s *store.Store, filter results.MetricFilter) (totals []results.Total, err error) {
 	filter.Range = o.Window.Range
 	err = together(func() (err error) {
 		totals, err = s.MetricTotals(ctx, filter, o.Window.trendSteps())
 		return err
 	}, func() (err error) {
-		o.alerts, err = s.Alerts(ctx, store.AlertFilter{Since: o.Window.Start})
+		o.alerts, err = s.Alerts(ctx, results.AlertFilter{Since: o.Window.Start})
 		return err
 	})
 	return totals, err
@@ -91,7 +92,7 @@ func groupBy[Row any](rows []Row, key func(Row) string) map[string][]Row {
 	return groups
 }
 
-func summarize(status monitorStatus, within bucket.Range, totals []store.Total, alerts []store.Alert) monitorSummary {
+func summarize(status monitorStatus, within bucket.Range, totals []results.Total, alerts []results.Alert) monitorSummary {
 	summary := monitorSummary{monitorStatus: status}
 	points, buckets := map[string]series{}, map[string]int64{}
 	var most int64
@@ -104,7 +105,7 @@ func summarize(status monitorStatus, within bucket.Range, totals []store.Total, 
 	}
 	if most > 0 {
 		alerting := 0
-		for _, span := range alertSpans(alerts, status.calendar, within, func(store.Alert) bool { return true }) {
+		for _, span := range alertSpans(alerts, status.calendar, within, func(results.Alert) bool { return true }) {
 			alerting += len(status.calendar.Between(span.Start, span.End))
 		}
 		summary.AlertRate = new(min(1, float64(alerting)/float64(most)))
@@ -112,7 +113,7 @@ func summarize(status monitorStatus, within bucket.Range, totals []store.Total, 
 	for _, evaluator := range status.Evaluators {
 		own := points[evaluator]
 		t := newTrend(evaluator, trendMetric(status.conditions, evaluator, own), own, own, within)
-		t.mark(alerts, func(a store.Alert) bool { return a.Evaluator == evaluator })
+		t.mark(alerts, func(a results.Alert) bool { return a.Evaluator == evaluator })
 		if t.Path != "" {
 			summary.Trends = append(summary.Trends, t)
 		}
@@ -137,7 +138,7 @@ type overviewView struct {
 	*overview
 	Ranges                                tabs
 	Problems                              monitors.Problems
-	Alerts                                []store.Alert
+	Alerts                                []results.Alert
 	ActiveAlerts, AlertsInWindow, Healthy int
 	Evaluations                           int64
 	CostUSD                               float64
@@ -157,8 +158,8 @@ func (s *server) overviewPage(r *request) error {
 			view.AlertsInWindow++
 		}
 	}
-	slices.SortStableFunc(view.Alerts, func(a, b store.Alert) int {
-		return cmp.Or(firstIf(a.State == store.AlertOpen, b.State == store.AlertOpen), firstIf(a.Priority != "", b.Priority != ""), cmp.Compare(a.Priority, b.Priority))
+	slices.SortStableFunc(view.Alerts, func(a, b results.Alert) int {
+		return cmp.Or(firstIf(a.State == results.AlertOpen, b.State == results.AlertOpen), firstIf(a.Priority != "", b.Priority != ""), cmp.Compare(a.Priority, b.Priority))
 	})
 	view.ActiveAlerts = len(view.Alerts)
 	view.Alerts = view.Alerts[:min(len(view.Alerts), alertsOnOverview)]

@@ -16,7 +16,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -77,7 +77,7 @@ func TestChartsShowBandsAlertsVersionsAndGaps(t *testing.T) {
 		} {
 			check(t, r.Store.Exec(t.Context(), statement))
 		}
-		return r.Store.ReplaceExpectations(t.Context(), "support", []store.Tested{{Alert: "drop"}}, []store.Expectation{{
+		return r.Store.ReplaceExpectations(t.Context(), "support", []results.Evaluated{{Alert: "drop"}}, []results.Expectation{{
 			Monitor: "support", Alert: "drop", Evaluator: "completion", Metric: "mean", Segment: segment, BucketStart: f.hour(4),
 			State: "low", ExpectedLow: new(4.5), ExpectedHigh: new(5.0),
 		}, {

@@ -3,7 +3,7 @@ package server
 import (
 	"strconv"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 const (
@@ -11,8 +11,8 @@ const (
 	largestOffset = 100_000
 )
 
-func (q *query) page(size int) store.Page {
-	return store.Page{Limit: q.integer("limit", size, 1, largestPage), Offset: q.integer("offset", 0, 0, largestOffset)}
+func (q *query) page(size int) results.Page {
+	return results.Page{Limit: q.integer("limit", size, 1, largestPage), Offset: q.integer("offset", 0, 0, largestOffset)}
 }
 
 // pager links to the parts of a list before and after the one shown.
@@ -22,12 +22,12 @@ type pager struct {
 }
 
 // oneMore asks for a row past the page, which tells whether another page follows without counting them all.
-func oneMore(page store.Page) store.Page {
-	return store.Page{Limit: page.Limit + 1, Offset: page.Offset}
+func oneMore(page results.Page) results.Page {
+	return results.Page{Limit: page.Limit + 1, Offset: page.Offset}
 }
 
 // turn cuts rows that were read with oneMore down to the page.
-func turn[Row any](r *request, page store.Page, rows []Row) ([]Row, pager) {
+func turn[Row any](r *request, page results.Page, rows []Row) ([]Row, pager) {
 	var p pager
 	if page.Offset > 0 {
 		p.Previous = relink(r.URL, "offset", strconv.Itoa(max(0, page.Offset-page.Limit)))

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/scheduler"
-	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
 )
@@ -85,9 +85,9 @@ func describeError(err error) errorView {
 		status = refused.status
 	case isMistake:
 		return errorView{http.StatusConflict, "The project has a mistake", err.Error()}
-	case errors.Is(err, store.ErrNotFound):
+	case errors.Is(err, results.ErrNotFound):
 		status = http.StatusNotFound
-	case errors.Is(err, store.ErrAlertResolved):
+	case errors.Is(err, results.ErrAlertResolved):
 		status = http.StatusConflict
 	case errors.Is(err, scheduler.ErrStopping):
 		return errorView{status, "The server is stopping", err.Error()}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
 )
@@ -22,13 +23,13 @@ const (
 type scoreSearch struct {
 	Monitor *config.Monitor
 	Window  window
-	Filter  store.ScoreFilter
+	Filter  results.ScoreFilter
 }
 
 func (q *query) scoreSearch(m *config.Monitor) *scoreSearch {
-	return &scoreSearch{m, q.monitorWindow(m), store.ScoreFilter{
+	return &scoreSearch{m, q.monitorWindow(m), results.ScoreFilter{
 		Monitor: m.Name, Evaluator: q.text("evaluator"), Segment: unlessWhole(q.text("segment")), UnitID: q.text("unit"),
-		Outcome: q.choice("outcome", store.Outcomes...), Min: q.number("min"), Max: q.number("max"),
+		Outcome: q.choice("outcome", results.Outcomes...), Min: q.number("min"), Max: q.number("max"),
 		Text: strings.TrimSpace(q.text("text")), WorstFirst: q.choice("order", "newest", "worst") == "worst",
 	}}
 }
@@ -39,7 +40,7 @@ func (s *scoreSearch) settle(ctx context.Context, from *store.Store) error {
 	return err
 }
 
-func (s *scoreSearch) read(ctx context.Context, from *store.Store, page store.Page) ([]store.Score, error) {
+func (s *scoreSearch) read(ctx context.Context, from *store.Store, page results.Page) ([]results.Score, error) {
 	if err := s.settle(ctx, from); err != nil {
 		return nil, err
 	}
@@ -54,12 +55,12 @@ type scoresView struct {
 	Ranges                                   tabs
 	From, To, ExportURL                      string
 	Zone                                     *time.Location
-	Scores                                   []store.Score
+	Scores                                   []results.Score
 	Pages                                    pager
 }
 
 func (*server) scoresPage(r *request) error {
-	view := scoresView{Outcomes: store.Outcomes}
+	view := scoresView{Outcomes: results.Outcomes}
 	for _, m := range r.project.Monitors {
 		view.Monitors = append(view.Monitors, m.Name)
 	}
@@ -112,12 +113,12 @@ func inputTime(instant time.Time, zone *time.Location) string {
 }
 
 func recentSegments(ctx context.Context, s *store.Store, search *scoreSearch) ([]string, error) {
-	filter := store.MetricFilter{
+	filter := results.MetricFilter{
 		Monitors: []string{search.Monitor.Name}, Range: search.Window.Range, Evaluator: search.Monitor.Evaluators()[0],
-		BySegment: true, Page: store.Page{Limit: segmentsSuggested},
+		BySegment: true, Page: results.Page{Limit: segmentsSuggested},
 	}
 	filter.Range.Start = bucket.Later(filter.Range.Start, filter.Range.End.Add(-2*day))
-	totals, err := s.MetricTotals(ctx, filter, store.Steps{})
+	totals, err := s.MetricTotals(ctx, filter, results.Steps{})
 	names := make([]string, len(totals))
 	for i, total := range totals {
 		names[i] = total.Segment

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
 
 // segmentRow is one segment's total over a period.
 type segmentRow struct {
-	store.Total
+	results.Total
 	URL   string
 	Trend trend
 	Bar   share
@@ -19,13 +20,13 @@ type segmentRow struct {
 }
 
 // readSegments lists the worst segments of one version of an evaluator.
-func readSegments(ctx context.Context, s *store.Store, filter store.MetricFilter, alerts []store.Alert, link func(segment string) string) ([]segmentRow, error) {
+func readSegments(ctx context.Context, s *store.Store, filter results.MetricFilter, alerts []results.Alert, link func(segment string) string) ([]segmentRow, error) {
 	filter.BySegment = true
-	totals, err := s.MetricTotals(ctx, filter, store.Steps{})
+	totals, err := s.MetricTotals(ctx, filter, results.Steps{})
 	rows := make([]segmentRow, len(totals))
 	for i, total := range totals {
 		row := segmentRow{Total: total, URL: link(total.Segment)}
-		row.Trend.mark(alerts, func(a store.Alert) bool { return a.Segment == total.Segment && a.Evaluator == total.Evaluator })
+		row.Trend.mark(alerts, func(a results.Alert) bool { return a.Segment == total.Segment && a.Evaluator == total.Evaluator })
 		row.Bar = share{Share: *cmp.Or(total.PassRate, new(0.0)), Bad: row.Trend.Alerting}
 		row.Low, row.High = metricInterval(&total.Metric, monitors.MetricPassRate)
 		rows[i] = row
@@ -34,19 +35,19 @@ func readSegments(ctx context.Context, s *store.Store, filter store.MetricFilter
 }
 
 // drawSegments gives each row its line. A week's total would hide that a segment fell an hour ago.
-func (h *history) drawSegments(ctx context.Context, s *store.Store, filter store.MetricFilter, rows []segmentRow) error {
+func (h *history) drawSegments(ctx context.Context, s *store.Store, filter results.MetricFilter, rows []segmentRow) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	filter.BySegment = true
-	filter.Page = store.Page{}
+	filter.Page = results.Page{}
 	for _, row := range rows {
 		filter.Among = append(filter.Among, row.Segment)
 	}
 	totals, err := s.MetricTotals(ctx, filter, h.detail().trendSteps())
 	all := seriesOf(totals)
 	metric := trendMetric(h.monitor.Alerts, filter.Evaluator, all)
-	points := groupBy(all, func(p store.SegmentMetric) string { return p.Segment })
+	points := groupBy(all, func(p results.SegmentMetric) string { return p.Segment })
 	for i := range rows {
 		drawn := newTrend(rows[i].Segment, metric, points[rows[i].Segment], all, filter.Range)
 		rows[i].Trend.Path = drawn.Path

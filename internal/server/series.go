@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evaluators/stats"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -23,9 +24,9 @@ type history struct {
 	window  window
 	segment string // "" is the whole bucket
 
-	points       []store.SegmentMetric
-	alerts       []store.Alert
-	expectations []store.Expectation
+	points       []results.SegmentMetric
+	alerts       []results.Alert
+	expectations []results.Expectation
 }
 
 // byDay tells whether each point is a day of hourly buckets.
@@ -42,16 +43,16 @@ func (h *history) detail() window {
 
 // read reads one evaluator's results, or with "" all.
 func (h *history) read(ctx context.Context, s *store.Store, evaluator string) error {
-	filter := store.MetricFilter{Monitors: []string{h.monitor.Name}, Range: h.window.Range, Evaluator: evaluator, Segment: h.segment}
+	filter := results.MetricFilter{Monitors: []string{h.monitor.Name}, Range: h.window.Range, Evaluator: evaluator, Segment: h.segment}
 	alerts := func() (err error) {
-		h.alerts, err = s.Alerts(ctx, store.AlertFilter{Monitor: h.monitor.Name, Evaluator: evaluator, Since: h.window.Start})
+		h.alerts, err = s.Alerts(ctx, results.AlertFilter{Monitor: h.monitor.Name, Evaluator: evaluator, Since: h.window.Start})
 		return err
 	}
 	if h.byDay() {
 		days := h.monitor.Calendar
 		days.Daily = true
 		return together(alerts, func() error {
-			totals, err := s.MetricTotals(ctx, filter, store.Steps{Origin: days.At(h.window.Start).Start, Width: day})
+			totals, err := s.MetricTotals(ctx, filter, results.Steps{Origin: days.At(h.window.Start).Start, Width: day})
 			h.points = seriesOf(totals)
 			return err
 		})
@@ -60,7 +61,7 @@ func (h *history) read(ctx context.Context, s *store.Store, evaluator string) er
 		h.points, err = s.BrowseMetrics(ctx, filter)
 		return err
 	}, func() (err error) {
-		h.expectations, err = s.Expectations(ctx, store.ExpectationFilter{
+		h.expectations, err = s.Expectations(ctx, results.ExpectationFilter{
 			Monitor: h.monitor.Name, Evaluator: evaluator, Segment: orWhole(h.segment), From: h.window.Start, To: h.window.End,
 		})
 		return err
@@ -69,22 +70,22 @@ func (h *history) read(ctx context.Context, s *store.Store, evaluator string) er
 
 func orWhole(segment string) string {
 	if segment == "" {
-		return store.WholeBucket
+		return results.WholeBucket
 	}
 	return segment
 }
 
 func unlessWhole(segment string) string {
-	if segment == store.WholeBucket {
+	if segment == results.WholeBucket {
 		return ""
 	}
 	return segment
 }
 
 // series is one evaluator's points, oldest first.
-type series []store.SegmentMetric
+type series []results.SegmentMetric
 
-func seriesOf(totals []store.Total) series {
+func seriesOf(totals []results.Total) series {
 	points := make(series, len(totals))
 	for i, total := range totals {
 		points[i] = total.SegmentMetric
@@ -104,13 +105,13 @@ func (h *history) of(evaluator string) series {
 
 // newestVersion leaves out the versions that must not be averaged with it.
 func (s series) newestVersion() series {
-	return slices.DeleteFunc(slices.Clone(s), func(p store.SegmentMetric) bool { return p.Version != s[len(s)-1].Version })
+	return slices.DeleteFunc(slices.Clone(s), func(p results.SegmentMetric) bool { return p.Version != s[len(s)-1].Version })
 }
 
 // isRate tells whether every value is 1 for a pass or 0 for a failure, so that the mean is the pass rate.
 func (s series) isRate() bool {
 	binary := func(value *float64) bool { return value == nil || *value == 0 || *value == 1 }
-	return !slices.ContainsFunc(s, func(p store.SegmentMetric) bool {
+	return !slices.ContainsFunc(s, func(p results.SegmentMetric) bool {
 		return !binary(p.MinValue) || !binary(p.MaxValue) || p.ValueSum-p.PassedSum > 1e-6 || p.PassedSum-p.ValueSum > 1e-6
 	})
 }
@@ -134,7 +135,7 @@ func formatMetric(metric string, value *float64) string {
 	return optional(number)(value)
 }
 
-func metricInterval(m *store.Metric, metric string) (low, high *float64) {
+func metricInterval(m *results.Metric, metric string) (low, high *float64) {
 	switch {
 	case metric == monitors.MetricPassRate && m.PassRate != nil && m.EffectiveN > 0:
 		interval := stats.Wilson(*m.PassRate, m.EffectiveN, confidence)

@@ -9,7 +9,7 @@ import (
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/health"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
 )
@@ -72,7 +72,7 @@ func readStatus(ctx context.Context, lent *runner.Runner, name string) (monitorS
 	if i := slices.IndexFunc(statuses, func(s monitorStatus) bool { return s.Monitor == name }); i >= 0 {
 		return statuses[i], nil
 	}
-	return monitorStatus{}, fmt.Errorf("monitor %q: %w", name, store.ErrNotFound)
+	return monitorStatus{}, fmt.Errorf("monitor %q: %w", name, results.ErrNotFound)
 }
 
 // publishedUntil is where the newest results of any monitor end, or zero.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
@@ -21,12 +21,12 @@ type trend struct {
 	Alerting                  bool
 }
 
-func (w window) trendSteps() store.Steps {
+func (w window) trendSteps() results.Steps {
 	unit := time.Hour
 	if w.calendar.Daily || w.Length() >= 30*day {
 		unit = day
 	}
-	return store.Steps{Origin: w.Start, Width: max(unit, (w.Length() / pointsInTrend).Round(unit))}
+	return results.Steps{Origin: w.Start, Width: max(unit, (w.Length() / pointsInTrend).Round(unit))}
 }
 
 // trendMetric is the pass rate where that is what the evaluator's conditions watch, and otherwise the mean.
@@ -69,8 +69,8 @@ func newTrend(name, metric string, points, peers series, within bucket.Range) tr
 }
 
 // mark flags the trend if one of the alerts is unresolved and about it.
-func (t *trend) mark(alerts []store.Alert, about func(store.Alert) bool) {
-	if i := slices.IndexFunc(alerts, func(a store.Alert) bool { return a.Active() && about(a) }); i >= 0 {
+func (t *trend) mark(alerts []results.Alert, about func(results.Alert) bool) {
+	if i := slices.IndexFunc(alerts, func(a results.Alert) bool { return a.Active() && about(a) }); i >= 0 {
 		t.Alerting = true
 		t.Arrow = arrows[alerts[i].Direction]
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
@@ -66,7 +67,7 @@ type tryView struct {
 type trial struct {
 	Input, Output *string
 	URL           string
-	Verdicts      []store.Score
+	Verdicts      []results.Score
 	Changed       bool
 	unit          *trace.Unit
 }
@@ -249,7 +250,7 @@ func (v *tryView) gather(ctx context.Context, lent *runner.Runner, judges []*jud
 	return err
 }
 
-func (v *tryView) chooseScores(ctx context.Context, s *store.Store) ([]store.Score, error) {
+func (v *tryView) chooseScores(ctx context.Context, s *store.Store) ([]results.Score, error) {
 	m := v.Picker.Monitor
 	name := v.Picker.Judge.Name()
 	d := v.Draft
@@ -260,7 +261,7 @@ func (v *tryView) chooseScores(ctx context.Context, s *store.Store) ([]store.Sco
 	if err := w.settleOn(ctx, s, m.Name); err != nil {
 		return nil, err
 	}
-	return s.BrowseScores(ctx, store.ScoreFilter{Monitor: m.Name, Evaluator: name, Range: w.Range, WorstFirst: d.Source == fromWorst, Page: store.Page{Limit: d.Count}})
+	return s.BrowseScores(ctx, results.ScoreFilter{Monitor: m.Name, Evaluator: name, Range: w.Range, WorstFirst: d.Source == fromWorst, Page: results.Page{Limit: d.Count}})
 }
 
 func (v *tryView) judge(ctx context.Context, lent *runner.Runner, judges []*judge.Judge) (err error) {
@@ -273,8 +274,8 @@ func (v *tryView) judge(ctx context.Context, lent *runner.Runner, judges []*judg
 		t := v.Trials[index]
 		for _, given := range verdicts {
 			given.Reasoning = v.Picker.Monitor.Masker.Mask(given.Reasoning)
-			t.Verdicts = append(t.Verdicts, store.Score{
-				Status: given.Status, Value: &given.Value, Passed: &given.Passed, Label: store.Text(given.Label), Reasoning: store.Text(given.Reasoning),
+			t.Verdicts = append(t.Verdicts, results.Score{
+				Status: given.Status, Value: &given.Value, Passed: &given.Passed, Label: results.Text(given.Label), Reasoning: results.Text(given.Reasoning),
 			})
 		}
 		t.Changed = verdict(t.Verdicts[0]) != verdict(t.Verdicts[len(verdicts)-1])

@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/runner"
@@ -81,7 +82,7 @@ func shorten(text string, characters int) string {
 }
 
 // readChat falls back on a score's excerpts, which outlive the source's rows.
-func readChat(ctx context.Context, lent *runner.Runner, m *config.Monitor, score store.Score) chat {
+func readChat(ctx context.Context, lent *runner.Runner, m *config.Monitor, score results.Score) chat {
 	var unit *trace.Unit
 	selection := runner.Selection{Range: m.Calendar.At(score.BucketStart), IDs: []string{score.UnitID}, Fields: []string{"conversation", "context", "expected"}}
 	err := lent.Units(ctx, m, selection, func(found *runner.Found) error {
@@ -100,8 +101,8 @@ func readChat(ctx context.Context, lent *runner.Runner, m *config.Monitor, score
 }
 
 // unitScores lists the scores of one unit in the bucket that starts at an instant.
-func unitScores(ctx context.Context, s *store.Store, monitor, evaluator, unitID string, start time.Time) ([]store.Score, error) {
-	scores, err := s.BrowseScores(ctx, store.ScoreFilter{
+func unitScores(ctx context.Context, s *store.Store, monitor, evaluator, unitID string, start time.Time) ([]results.Score, error) {
+	scores, err := s.BrowseScores(ctx, results.ScoreFilter{
 		Monitor: monitor, Evaluator: evaluator, UnitID: unitID, Range: bucket.Range{Start: start, End: start.Add(time.Second)},
 	})
 	if err == nil && len(scores) == 0 {
@@ -113,8 +114,8 @@ func unitScores(ctx context.Context, s *store.Store, monitor, evaluator, unitID 
 type unitView struct {
 	Monitor *config.Monitor
 	Title   string
-	Scores  []store.Score
-	Alerts  []store.Alert
+	Scores  []results.Score
+	Alerts  []results.Alert
 	Chat    chat
 }
 
@@ -137,15 +138,15 @@ func (*server) unitPage(r *request) error {
 			return err
 		}
 		view.Chat = readChat(ctx, lent, m, view.Scores[0])
-		view.Alerts, err = lent.Store.Alerts(ctx, store.AlertFilter{Monitor: m.Name, Active: true})
+		view.Alerts, err = lent.Store.Alerts(ctx, results.AlertFilter{Monitor: m.Name, Active: true})
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	view.Alerts = slices.DeleteFunc(view.Alerts, func(a store.Alert) bool {
-		return start.Before(a.FirstBucket) || start.After(a.LastBucket) || a.Segment != store.WholeBucket && a.Segment != view.Scores[0].Segment
+	view.Alerts = slices.DeleteFunc(view.Alerts, func(a results.Alert) bool {
+		return start.Before(a.FirstBucket) || start.After(a.LastBucket) || a.Segment != results.WholeBucket && a.Segment != view.Scores[0].Segment
 	})
-	slices.SortStableFunc(view.Scores, func(a, b store.Score) int { return firstIf(verdict(a).Tone == "bad", verdict(b).Tone == "bad") })
+	slices.SortStableFunc(view.Scores, func(a, b results.Score) int { return firstIf(verdict(a).Tone == "bad", verdict(b).Tone == "bad") })
 	return r.render("unit", view.Title, view)
 }

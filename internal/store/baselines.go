@@ -4,22 +4,18 @@ import (
 	"context"
 	"iter"
 	"time"
-)
 
-// Series is one version of an evaluator.
-type Series struct {
-	Evaluator string `db:"evaluator"`
-	Version   string `db:"version"`
-}
+	"github.com/assay/assay/internal/results"
+)
 
 // LearntBaselines has an entry for each of a monitor's series with a baseline: how many
 // units were evaluated for it. That is 0 where only the population was wanted.
-func (s *Store) LearntBaselines(ctx context.Context, monitor string) (map[Series]int64, error) {
+func (s *Store) LearntBaselines(ctx context.Context, monitor string) (map[results.Series]int64, error) {
 	rows, err := selectAll[struct {
-		Series
+		results.Series
 		Evaluated int64 `db:"evaluated"`
 	}](ctx, s, "learnt baselines", monitor)
-	learnt := map[Series]int64{}
+	learnt := map[results.Series]int64{}
 	for _, row := range rows {
 		learnt[row.Series] = row.Evaluated
 	}
@@ -28,11 +24,11 @@ func (s *Store) LearntBaselines(ctx context.Context, monitor string) (map[Series
 
 // Baseline is what was learnt of the past of some series.
 type Baseline struct {
-	Series []Series
+	Series []results.Series
 	// Rows may have two of a bucket, of which one only has its population. They can be read more than once.
-	Rows iter.Seq2[*SegmentMetric, error]
-	// RetestFrom is the first bucket that is tested against the baseline.
-	RetestFrom time.Time
+	Rows iter.Seq2[*results.SegmentMetric, error]
+	// EvaluateFrom is the first bucket that is tested against the baseline.
+	EvaluateFrom time.Time
 	// Forgotten is the time before which no baseline is of use any more.
 	Forgotten time.Time
 }

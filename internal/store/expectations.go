@@ -2,52 +2,22 @@ package store
 
 import (
 	"context"
-	"time"
+
+	"github.com/assay/assay/internal/results"
 )
 
-// Expectation is a row of expectations: what an anomaly condition made of one
-// bucket. State is one of the detector's: learning, normal, low, high, variable,
-// new_level or returned. There is no band while it is learning.
-type Expectation struct {
-	Monitor      string    `db:"monitor" json:"monitor"`
-	Alert        string    `db:"alert" json:"alert"`
-	Evaluator    string    `db:"evaluator" json:"evaluator"`
-	Version      string    `db:"version" json:"version"`
-	Metric       string    `db:"metric" json:"metric"`
-	Segment      string    `db:"segment" json:"segment"`
-	BucketStart  time.Time `db:"bucket_start" json:"bucket_start"`
-	State        string    `db:"state" json:"state"`
-	Observed     float64   `db:"observed" json:"observed"`
-	Expected     *float64  `db:"expected" json:"expected"`
-	ExpectedLow  *float64  `db:"expected_low" json:"expected_low"`
-	ExpectedHigh *float64  `db:"expected_high" json:"expected_high"`
-}
-
-// ExpectationFilter chooses a monitor's expectations; its other zero fields choose all.
-type ExpectationFilter struct {
-	Monitor, Alert, Evaluator, Segment string
-	// From and To bound the buckets' starts; To is left out.
-	From, To time.Time
-}
-
 // Expectations lists expectations, oldest first.
-func (s *Store) Expectations(ctx context.Context, filter ExpectationFilter) ([]Expectation, error) {
-	return selectAll[Expectation](ctx, s, "expectations", filter)
-}
-
-// Tested says that a condition was tested from a bucket on.
-type Tested struct {
-	Alert string
-	From  time.Time
+func (s *Store) Expectations(ctx context.Context, filter results.ExpectationFilter) ([]results.Expectation, error) {
+	return selectAll[results.Expectation](ctx, s, "expectations", filter)
 }
 
 // ReplaceExpectations writes the expectations of the buckets that were tested, in place of any before.
-func (s *Store) ReplaceExpectations(ctx context.Context, monitor string, tested []Tested, expectations []Expectation) error {
+func (s *Store) ReplaceExpectations(ctx context.Context, monitor string, tested []results.Evaluated, expectations []results.Expectation) error {
 	return s.Transact(ctx, func(tx *Store) error {
 		if len(tested) > 0 {
 			if _, err := tx.exec(ctx, "delete expectations", struct {
 				Monitor string
-				Tested  []Tested
+				Tested  []results.Evaluated
 			}{monitor, tested}); err != nil {
 				return err
 			}
@@ -57,6 +27,6 @@ func (s *Store) ReplaceExpectations(ctx context.Context, monitor string, tested 
 }
 
 // LatestExpectations gives what each of a monitor's anomaly conditions expected of the newest bucket tested, as a whole.
-func (s *Store) LatestExpectations(ctx context.Context, monitor string) ([]Expectation, error) {
-	return selectAll[Expectation](ctx, s, "latest expectations", monitor)
+func (s *Store) LatestExpectations(ctx context.Context, monitor string) ([]results.Expectation, error) {
+	return selectAll[results.Expectation](ctx, s, "latest expectations", monitor)
 }

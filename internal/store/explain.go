@@ -8,11 +8,12 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 )
 
 // Comparison chooses the scored units of an alert's buckets, and of a baseline that starts at Since.
 type Comparison struct {
-	Alert  Alert
+	Alert  results.Alert
 	Since  time.Time
 	During bucket.Range
 	// Limit is the most units from each of the two periods.
@@ -21,12 +22,12 @@ type Comparison struct {
 
 // ComparedUnit is a scored unit, and its part in the alert's metric.
 type ComparedUnit struct {
-	InAlert bool    `db:"in_alert"`
-	UnitID  string  `db:"unit_id"`
-	TraceID Text    `db:"trace_id"`
-	Segment string  `db:"segment"`
-	Weight  float64 `db:"weight"`
-	Outcome float64 `db:"outcome"`
+	InAlert bool         `db:"in_alert"`
+	UnitID  string       `db:"unit_id"`
+	TraceID results.Text `db:"trace_id"`
+	Segment string       `db:"segment"`
+	Weight  float64      `db:"weight"`
+	Outcome float64      `db:"outcome"`
 }
 
 // ComparedUnits lists the same units, in the same order, on every warehouse.
@@ -56,17 +57,17 @@ var ComparedFields = []string{"trace_id", "span_id", "kind", "name", "status", "
 
 // ComparedSpan is a span in the trace of a ComparedUnit.
 type ComparedSpan struct {
-	TraceID  string `db:"trace_id"`
-	SpanID   Text   `db:"span_id"`
-	Kind     Text   `db:"kind"`
-	Name     Text   `db:"name"`
-	Status   Text   `db:"status"`
-	Model    Text   `db:"model"`
-	Workflow Text   `db:"workflow"`
-	Task     Text   `db:"task"`
+	TraceID  string       `db:"trace_id"`
+	SpanID   results.Text `db:"span_id"`
+	Kind     results.Text `db:"kind"`
+	Name     results.Text `db:"name"`
+	Status   results.Text `db:"status"`
+	Model    results.Text `db:"model"`
+	Workflow results.Text `db:"workflow"`
+	Task     results.Text `db:"task"`
 	// SystemPrompt is the start of the prompt's MD5.
-	SystemPrompt Text `db:"system_prompt"`
-	Attributes   Text `db:"attributes"`
+	SystemPrompt results.Text `db:"system_prompt"`
+	Attributes   results.Text `db:"attributes"`
 }
 
 // longestList of ids keeps a statement well within what every warehouse takes.

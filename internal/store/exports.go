@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/assay/assay/internal/results"
 )
 
 // ExportedScore is the record that a score was sent.
@@ -20,11 +22,11 @@ type ExportedScore struct {
 // UnexportedScore is a score that was never sent, or has changed since.
 type UnexportedScore struct {
 	ExportedScore
-	UnitTime  time.Time `db:"unit_time"`
-	TraceID   Text      `db:"trace_id"`
-	SpanID    Text      `db:"span_id"`
-	Label     Text      `db:"label"`
-	Reasoning Text      `db:"reasoning"`
+	UnitTime  time.Time    `db:"unit_time"`
+	TraceID   results.Text `db:"trace_id"`
+	SpanID    results.Text `db:"span_id"`
+	Label     results.Text `db:"label"`
+	Reasoning results.Text `db:"reasoning"`
 }
 
 // exportOverlap allows for runners whose clocks differ.

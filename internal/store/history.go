@@ -8,97 +8,37 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/assay/assay/internal/results"
 )
-
-// HistoryQuery asks for one metric of one version of an evaluator, for a condition.
-type HistoryQuery struct {
-	Monitor, Alert, Evaluator, Version, Metric string
-	Segments, Anomalous                        bool
-	// Ranked asks for the readings' Ranks.
-	Ranked bool
-	// MinCount and MissingIsZero say which segments the Census counts in a bucket: those with a reading of so many
-	// units, or all that have been seen by then.
-	MinCount      int
-	MissingIsZero bool
-	// Context is how far to read before the first bucket to test.
-	Context time.Duration
-	// PageSize is how many readings of segments are held at once, unless one segment has more.
-	PageSize int64
-}
-
-// Back is the context, as a move back in time.
-func (q HistoryQuery) Back() time.Duration { return -q.Context }
-
-// Reading is a metric in one bucket.
-type Reading struct {
-	Start         time.Time
-	Value, Stddev float64
-	// N is the effective sample size, Weight the units it stands for, and Count the units evaluated.
-	N, Weight float64
-	Count     int64
-	Ranks     *Ranks
-}
-
-// Ranks are the order statistics that a bucket stores.
-type Ranks struct{ Min, P50, P95, Max float64 }
-
-// History is the answer to a HistoryQuery.
-type History struct {
-	// Published lists the starts of the published buckets, empty ones too, oldest first.
-	Published []time.Time
-	// Readings holds each segment's buckets that have the metric, oldest first.
-	Readings map[string][]Reading
-	// Learnt is like Readings, for the sample of the past that was taken when the version was new.
-	Learnt map[string][]Reading
-	// States holds the states other than normal in expectations, by segment and Unix time.
-	States map[string]map[int64]string
-	// BucketTested and SegmentsTested are the newest buckets that have expectations.
-	BucketTested, SegmentsTested time.Time
-	// Written is the newest with any under the condition's name, whatever it then tested.
-	Written time.Time
-
-	// Census is the number of segments in each bucket, by Unix time. An anomaly condition
-	// gets it in place of the segments' Readings, when those are left for EachPage.
-	Census map[int64]int
-
-	// paged is set if the segments were left out, and pages then reads them.
-	paged bool
-	pages historyPages
-}
-
-// TestedUntil is the newest bucket in which a segment's like had expectations.
-func (h *History) TestedUntil(segment string) time.Time {
-	if segment == WholeBucket {
-		return h.BucketTested
-	}
-	return h.SegmentsTested
-}
 
 // Histories answers one monitor's queries in one statement. They start at the
 // context of from, or of the newest bucket if from is zero or later.
-func (s *Store) Histories(ctx context.Context, from time.Time, queries []HistoryQuery) ([]*History, error) {
+func (s *Store) Histories(ctx context.Context, from time.Time, queries []results.HistoryQuery) ([]*results.History, error) {
 	if len(queries) == 0 {
 		return nil, nil
 	}
-	ranked := slices.ContainsFunc(queries, func(q HistoryQuery) bool { return q.Ranked })
-	histories, err := s.readHistories(ctx, len(queries), ranked, "history", struct {
+	histories, err := s.readHistories(ctx, from, queries, "history", struct {
 		Monitor  string
 		From     time.Time
-		Queries  []HistoryQuery
+		Queries  []results.HistoryQuery
 		Ranked   bool
 		MaxEnded int
-	}{queries[0].Monitor, from, queries, ranked, maxPageSegments})
+	}{queries[0].Monitor, from, queries, anyRanked(queries), maxPageSegments})
 	for i, h := range histories {
-		h.pages = s.historyPages(ctx, from, queries[i])
-		if h.paged && queries[i].MissingIsZero {
-			h.accumulateCensus()
+		if h.Pages != nil && queries[i].MissingIsZero {
+			accumulateCensus(h)
 		}
 	}
 	return histories, err
 }
 
+func anyRanked(queries []results.HistoryQuery) bool {
+	return slices.ContainsFunc(queries, func(q results.HistoryQuery) bool { return q.Ranked })
+}
+
 // accumulateCensus turns the number of segments first seen in each bucket into the number seen by then.
-func (h *History) accumulateCensus() {
+func accumulateCensus(h *results.History) {
 	seen := 0
 	for _, start := range h.Published {
 		seen += h.Census[start.Unix()]
@@ -106,25 +46,26 @@ func (h *History) accumulateCensus() {
 	}
 }
 
-func (s *Store) readHistories(ctx context.Context, count int, ranked bool, template string, data any) ([]*History, error) {
+func (s *Store) readHistories(ctx context.Context, from time.Time, queries []results.HistoryQuery, template string, data any) ([]*results.History, error) {
 	query, err := s.templates.Render(template, data)
 	if err != nil {
 		return nil, err
 	}
-	histories := make([]*History, count)
+	ranked := anyRanked(queries)
+	histories := make([]*results.History, len(queries))
 	for i := range histories {
-		histories[i] = &History{
-			Readings: map[string][]Reading{}, Learnt: map[string][]Reading{},
+		histories[i] = &results.History{
+			Readings: map[string][]results.Reading{}, Learnt: map[string][]results.Reading{},
 			States: map[string]map[int64]string{}, Census: map[int64]int{},
 		}
 	}
 	var (
 		index   int64
 		segment string
-		state   Text
+		state   results.Text
 		value   sql.NullFloat64
-		r       Reading
-		ranks   Ranks
+		r       results.Reading
+		ranks   results.Ranks
 	)
 	columns := []any{&index, &segment, &r.Start, &state, &value, &r.Stddev, &r.N, &r.Weight, &r.Count}
 	if ranked {
@@ -134,22 +75,24 @@ func (s *Store) readHistories(ctx context.Context, count int, ranked bool, templ
 		if err := rows.Scan(columns...); err != nil {
 			return err
 		}
-		switch r.Start, r.Value = r.Start.UTC(), value.Float64; state {
+		r.Start = r.Start.UTC()
+		r.Value = value.Float64
+		switch state {
 		case "":
 			if ranked {
 				r.Ranks = new(ranks)
 			}
-			histories[index].addReading(segment, r, value.Valid)
+			addReading(histories[index], segment, r, value.Valid)
 		case "learnt":
 			if value.Valid && r.N > 0 {
 				histories[index].Learnt[segment] = append(histories[index].Learnt[segment], r)
 			}
 		case "paged":
-			histories[index].paged = true
+			histories[index].Pages = historyPages{ctx, s, queries[index], from, histories[index]}
 		case "census":
 			histories[index].Census[r.Start.Unix()] = int(r.Count)
 		default:
-			histories[index].addState(segment, r.Start, string(state))
+			addState(histories[index], segment, r.Start, string(state))
 		}
 		return nil
 	})
@@ -163,16 +106,16 @@ func (s *Store) readHistories(ctx context.Context, count int, ranked bool, templ
 		}
 		for segment, readings := range h.Learnt {
 			slices.SortFunc(readings, oldestFirst)
-			h.Learnt[segment] = slices.CompactFunc(readings, func(a, b Reading) bool { return a.Start.Equal(b.Start) })
+			h.Learnt[segment] = slices.CompactFunc(readings, func(a, b results.Reading) bool { return a.Start.Equal(b.Start) })
 		}
 	}
 	return histories, nil
 }
 
-func oldestFirst(a, b Reading) int { return a.Start.Compare(b.Start) }
+func oldestFirst(a, b results.Reading) int { return a.Start.Compare(b.Start) }
 
-func (h *History) addReading(segment string, r Reading, hasValue bool) {
-	if segment == WholeBucket {
+func addReading(h *results.History, segment string, r results.Reading, hasValue bool) {
+	if segment == results.WholeBucket {
 		h.Published = append(h.Published, r.Start)
 	}
 	if hasValue && r.N > 0 {
@@ -180,13 +123,13 @@ func (h *History) addReading(segment string, r Reading, hasValue bool) {
 	}
 }
 
-func (h *History) addState(segment string, start time.Time, state string) {
+func addState(h *results.History, segment string, start time.Time, state string) {
 	if start.After(h.Written) {
 		h.Written = start
 	}
 	switch {
 	case state == "written":
-	case state == "tested" && segment == WholeBucket:
+	case state == "tested" && segment == results.WholeBucket:
 		h.BucketTested = start
 	case state == "tested":
 		h.SegmentsTested = start
@@ -195,17 +138,4 @@ func (h *History) addState(segment string, start time.Time, state string) {
 	default:
 		h.States[segment][start.Unix()] = state
 	}
-}
-
-// Figure gives one of the metrics that conditions can test, by its name; nil if the bucket has none.
-func (m *Metric) Figure(name string) *float64 {
-	switch {
-	case name == "population":
-		return new(float64(m.Population))
-	case name == "error_rate" && m.Scored+m.Errors > 0:
-		return new(float64(m.Errors) / float64(m.Scored+m.Errors))
-	}
-	return map[string]*float64{
-		"mean": m.Mean, "min": m.MinValue, "max": m.MaxValue, "stddev": m.Stddev, "p50": m.P50, "p95": m.P95, "pass_rate": m.PassRate,
-	}[name]
 }

@@ -5,72 +5,43 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/assay/assay/internal/results"
 )
 
 // maxPageSegments keeps a page's statement short.
 const maxPageSegments = 500
 
-// SegmentChoice says which segments' histories are needed. Its zero value chooses all.
-type SegmentChoice struct {
-	// Since chooses the segments with a reading in that bucket or a later one.
-	Since time.Time
-	// Names are chosen too, however long ago their last reading was.
-	Names []string
-}
-
 // historyPages reads the segments that a history left out.
 type historyPages struct {
-	// limit is how many readings a page holds, unless one segment has more.
-	limit int64
-	sizes func(since time.Time) ([]segmentSize, error)
-	read  func(segments []string) (*History, error)
+	ctx     context.Context
+	store   *Store
+	query   results.HistoryQuery
+	from    time.Time
+	history *results.History
 }
 
-type segmentSize struct {
-	Segment  string `db:"segment"`
-	Readings int64  `db:"readings"`
+type pageRequest struct {
+	results.HistoryQuery
+	results.SegmentChoice
+	From time.Time
 }
 
-func (s *Store) historyPages(ctx context.Context, from time.Time, query HistoryQuery) historyPages {
-	type request struct {
-		HistoryQuery
-		SegmentChoice
-		From time.Time
-	}
-	return historyPages{
-		limit: query.PageSize,
-		sizes: func(since time.Time) ([]segmentSize, error) {
-			return selectAll[segmentSize](ctx, s, "segment sizes", request{query, SegmentChoice{Since: since}, from})
-		},
-		read: func(segments []string) (*History, error) {
-			pages, err := s.readHistories(ctx, 1, query.Ranked, "history page", request{query, SegmentChoice{Names: segments}, from})
-			if err != nil {
-				return nil, err
-			}
-			return pages[0], nil
-		},
-	}
-}
-
-// EachPage calls use with the history. If that left its segments out, it goes on with the Readings,
-// Learnt and States of the chosen ones, a page at a time. Those are read anew each time.
-func (h *History) EachPage(choice SegmentChoice, use func(*History) error) error {
-	err := use(h)
-	if err != nil || !h.paged {
-		return err
-	}
-	sizes, err := h.sizesOf(choice)
+// Each reads the pages anew each time.
+func (p historyPages) Each(choice results.SegmentChoice, use func(*results.History) error) error {
+	sizes, err := p.sizesOf(choice)
 	if err != nil {
 		return err
 	}
 	segments := slices.Sorted(maps.Keys(sizes))
 	for len(segments) > 0 {
-		count := h.pages.fit(segments, sizes)
-		page, err := h.pages.read(segments[:count])
+		count := p.fit(segments, sizes)
+		request := pageRequest{p.query, results.SegmentChoice{Names: segments[:count]}, p.from}
+		pages, err := p.store.readHistories(p.ctx, p.from, []results.HistoryQuery{p.query}, "history page", request)
 		if err != nil {
 			return err
 		}
-		if err := use(page); err != nil {
+		if err := use(pages[0]); err != nil {
 			return err
 		}
 		segments = segments[count:]
@@ -79,12 +50,17 @@ func (h *History) EachPage(choice SegmentChoice, use func(*History) error) error
 }
 
 // sizesOf gives the most readings that each chosen segment can have.
-func (h *History) sizesOf(choice SegmentChoice) (map[string]int64, error) {
+func (p historyPages) sizesOf(choice results.SegmentChoice) (map[string]int64, error) {
+	type segmentSize struct {
+		Segment  string `db:"segment"`
+		Readings int64  `db:"readings"`
+	}
 	sizes := map[string]int64{}
 	for _, segment := range choice.Names {
-		sizes[segment] = int64(len(h.Published))
+		sizes[segment] = int64(len(p.history.Published))
 	}
-	recent, err := h.pages.sizes(choice.Since)
+	request := pageRequest{p.query, results.SegmentChoice{Since: choice.Since}, p.from}
+	recent, err := selectAll[segmentSize](p.ctx, p.store, "segment sizes", request)
 	for _, size := range recent {
 		sizes[size.Segment] = size.Readings
 	}
@@ -96,7 +72,7 @@ func (p historyPages) fit(segments []string, sizes map[string]int64) int {
 	var readings int64
 	for i, segment := range segments {
 		readings += sizes[segment]
-		if i > 0 && readings > p.limit || i == maxPageSegments {
+		if i > 0 && readings > p.query.PageSize || i == maxPageSegments {
 			return i
 		}
 	}

@@ -6,15 +6,9 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-)
 
-// Holder is the run that has a monitor's lease, if any.
-type Holder struct {
-	RunID     Text `db:"run_id"`
-	Machine   Text `db:"machine"`
-	ProcessID int  `db:"process_id"`
-	Unexpired bool `db:"unexpired"`
-}
+	"github.com/assay/assay/internal/results"
+)
 
 // thisMachine names a set of process ids. Containers can share a host name, so
 // on Linux it includes the boot and the namespace of ids.
@@ -28,19 +22,13 @@ var thisMachine = sync.OnceValue(func() string {
 // ownRuns has the ids of this process's runs that hold a lease. One that ended while the warehouse was away could not say so there.
 var ownRuns sync.Map
 
-// Host names the holder's machine, for people.
-func (h Holder) Host() string {
-	host, _, _ := strings.Cut(string(h.Machine), " ")
-	return host
+// locate adds what only this machine can tell of a lease's holder.
+func locate(h *results.Holder) {
+	h.OnThisHost = h.Host() == results.Holder{Machine: results.Text(thisMachine())}.Host()
+	h.Exited = hasExited(*h)
 }
 
-// OnThisHost tells whether the run that last had the lease was on a machine of this name.
-func (h Holder) OnThisHost() bool { return h.Host() == Holder{Machine: Text(thisMachine())}.Host() }
-
-// Live tells whether a run holds the lease and may still be working.
-func (h Holder) Live() bool { return h.RunID != "" && h.Unexpired && !h.dead() }
-
-func (h Holder) dead() bool {
+func hasExited(h results.Holder) bool {
 	if string(h.Machine) != thisMachine() {
 		return false
 	}

@@ -2,31 +2,15 @@ package store
 
 import (
 	"context"
-	"time"
-)
 
-// Label is a row of labels: what one person, or one outcome, says of one unit.
-type Label struct {
-	Monitor   string `db:"monitor" json:"monitor"`
-	Evaluator string `db:"evaluator" json:"evaluator"`
-	UnitID    string `db:"unit_id" json:"unit_id"`
-	Labeler   string `db:"labeler" json:"labeler"`
-	// Value is on the evaluator's own scale.
-	Value     float64   `db:"value" json:"value"`
-	Note      Text      `db:"note" json:"note"`
-	LabeledAt time.Time `db:"labeled_at" json:"labeled_at"`
-	// AtRandom is set when the unit was drawn at random from the scored ones.
-	// Only such labels can correct a pass rate.
-	AtRandom bool `db:"at_random" json:"at_random"`
-	// Fields holds the text of a unit that is not in the source.
-	Fields JSON `db:"fields" json:"fields"`
-}
+	"github.com/assay/assay/internal/results"
+)
 
 const stagedLabels = "assay_staged_labels"
 
 // SaveLabels stores all the labels or none. Each replaces the one that its
 // labeler gave the same unit before; no two of them may share that key.
-func (s *Store) SaveLabels(ctx context.Context, labels []Label) error {
+func (s *Store) SaveLabels(ctx context.Context, labels []results.Label) error {
 	return s.withTemporaryTable(ctx, "stage labels", stagedLabels, func(s *Store) error {
 		temporary := *s
 		temporary.Schema = ""
@@ -45,39 +29,22 @@ func (s *Store) SaveLabels(ctx context.Context, labels []Label) error {
 
 // DeleteLabels removes the label with like's key or, if like has no UnitID, all
 // that its labeler gave for its evaluator. It returns how many there were.
-func (s *Store) DeleteLabels(ctx context.Context, like Label) (int64, error) {
+func (s *Store) DeleteLabels(ctx context.Context, like results.Label) (int64, error) {
 	return s.exec(ctx, "delete labels", like)
 }
 
 // Labels lists an evaluator's labels, by unit and labeler.
-func (s *Store) Labels(ctx context.Context, monitor, evaluator string) ([]Label, error) {
-	return selectAll[Label](ctx, s, "labels", Label{Monitor: monitor, Evaluator: evaluator})
-}
-
-// LabelledScore is the published verdict on a unit that has a label.
-type LabelledScore struct {
-	UnitID      string    `db:"unit_id"`
-	Version     string    `db:"version"`
-	BucketStart time.Time `db:"bucket_start"`
-	Value       float64   `db:"value"`
-	Passed      bool      `db:"passed"`
-	Weight      float64   `db:"weight"`
-	Reasoning   Text      `db:"reasoning"`
+func (s *Store) Labels(ctx context.Context, monitor, evaluator string) ([]results.Label, error) {
+	return selectAll[results.Label](ctx, s, "labels", results.Label{Monitor: monitor, Evaluator: evaluator})
 }
 
 // LabelledScores lists the verdicts on an evaluator's labelled units, oldest first.
-func (s *Store) LabelledScores(ctx context.Context, monitor, evaluator string) ([]LabelledScore, error) {
-	return selectAll[LabelledScore](ctx, s, "labelled scores", Label{Monitor: monitor, Evaluator: evaluator})
-}
-
-// JudgedPeriod is one version of an evaluator over the buckets that start from First to Last.
-type JudgedPeriod struct {
-	Monitor, Evaluator, Version string
-	First, Last                 time.Time
+func (s *Store) LabelledScores(ctx context.Context, monitor, evaluator string) ([]results.LabelledScore, error) {
+	return selectAll[results.LabelledScore](ctx, s, "labelled scores", results.Label{Monitor: monitor, Evaluator: evaluator})
 }
 
 // JudgedRate returns the pass rate over a period, and its effective sample size.
-func (s *Store) JudgedRate(ctx context.Context, period JudgedPeriod) (rate, n float64, err error) {
+func (s *Store) JudgedRate(ctx context.Context, period results.JudgedPeriod) (rate, n float64, err error) {
 	sums, err := selectOne[struct {
 		Weight         float64 `db:"weight"`
 		Passed         float64 `db:"passed_sum"`

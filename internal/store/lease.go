@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"time"
+
+	"github.com/assay/assay/internal/results"
 )
 
 const (
@@ -37,12 +39,12 @@ func (s *Store) CreateLease(ctx context.Context, monitor string) error {
 
 // TakeLease takes a monitor that no live runner holds, unless its position has
 // moved since it was read, and records the run as running.
-func (s *Store) TakeLease(ctx context.Context, position *Position, owner Owner, run Run) (*Lease, error) {
+func (s *Store) TakeLease(ctx context.Context, position *results.Position, owner results.Owner, run results.Run) (*Lease, error) {
 	lease := &Lease{Monitor: run.Monitor, RunID: run.RunID, Length: leaseLength, store: s}
 	ownRuns.Store(run.RunID, true)
 	taken, err := s.exec(ctx, "take lease", struct {
 		*Lease
-		Owner
+		results.Owner
 		Machine   string
 		ProcessID int
 		Revision  int64
@@ -97,9 +99,9 @@ func (l *Lease) fence(ctx context.Context, s *Store, template string, data any) 
 	return err
 }
 
-// FinishTests commits what write writes, if the lease still holds, and marks
+// SaveEvaluation commits what write writes, if the lease still holds, and marks
 // every published bucket as tested. A write that queues messages must be exclusive.
-func (l *Lease) FinishTests(ctx context.Context, exclusive bool, write func(tx *Store) error) error {
+func (l *Lease) SaveEvaluation(ctx context.Context, exclusive bool, write func(tx *Store) error) error {
 	transact := l.store.Transact
 	if exclusive {
 		transact = l.store.Exclusively
@@ -115,7 +117,7 @@ func (l *Lease) FinishTests(ctx context.Context, exclusive bool, write func(tx *
 // Ending is how a run leaves its lease.
 type Ending struct {
 	// Tested, unless empty, identifies the definition under which every published bucket has now been tested.
-	Tested string
+	Evaluated string
 	// Interrupted is true if the run was stopped from outside.
 	Interrupted bool
 }

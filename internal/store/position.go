@@ -4,69 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 )
-
-// The values of Bucket.State.
-const (
-	BucketDone = "done"
-	// BucketUndone was due and is not published yet, or has evaluations to try again.
-	BucketUndone = "undone"
-	// BucketChecked has its checks published, and waits for the judges.
-	BucketChecked = "checked"
-)
-
-// Bucket is a row of buckets. The census is of the data that was last published.
-type Bucket struct {
-	Monitor    string    `db:"monitor"`
-	Start      time.Time `db:"bucket_start"`
-	End        time.Time `db:"bucket_end"`
-	State      string    `db:"state"`
-	SourceRows int64     `db:"source_rows"`
-	Checksum   Text      `db:"checksum"`
-	Basis      Text      `db:"basis"`
-	// Source is that of the Owner which published it, or empty if that is not known.
-	Source Text `db:"source"`
-	// Versions is a hash of the evaluators' versions. It is empty if some rows may be of others.
-	Versions Text `db:"versions"`
-	// PublishedAt is the time that the run went by which last published it.
-	PublishedAt *time.Time `db:"published_at"`
-	// WaitingSince is when an ordinary run left it for later, or the judges last got further with it. A backfill sets none.
-	WaitingSince *time.Time `db:"waiting_since"`
-	// Judged counts the units that have verdicts, while the bucket is not done.
-	Judged int `db:"judged"`
-}
-
-// Range is the bucket's stretch of time.
-func (b Bucket) Range() bucket.Range { return bucket.Range{Start: b.Start, End: b.End} }
-
-// FormerFormat is the TestedDefinition of a monitor that has not run since it was stored in format 8.
-const FormerFormat = "format 8"
-
-// Position is how far a monitor has got, and who is running it.
-type Position struct {
-	Holder
-	Owner
-	Revision int64 `db:"revision"`
-	// FollowedUntil is the end of the buckets that runs have taken on; nil before the first.
-	FollowedUntil *time.Time `db:"followed_until"`
-	// PublishedUntil is the end of the newest published bucket.
-	PublishedUntil *time.Time `db:"published_until"`
-	// UntestedFrom is the earliest bucket published since alerts were last tested.
-	UntestedFrom *time.Time `db:"untested_from"`
-	// TestedDefinition identifies the monitor's definition as it was at that test.
-	TestedDefinition Text `db:"tested_definition"`
-	// UnfinishedRuns counts the latest runs that were killed or interrupted.
-	UnfinishedRuns int `db:"unfinished_runs"`
-	// Undelivered and Troubles count the outbox's messages and the monitor's troubles, so that most runs need not ask.
-	Undelivered int `db:"undelivered"`
-	Troubles    int `db:"troubles"`
-	// Buckets holds those that may be due again.
-	Buckets []Bucket `db:"-"`
-}
-
-// LongestBucket is how far a bucket of another size or zone can reach back over the last one.
-const LongestBucket = 26 * time.Hour
 
 // PositionQuery chooses the buckets of a Position, besides those that are not done.
 type PositionQuery struct {
@@ -78,35 +17,36 @@ type PositionQuery struct {
 }
 
 // Position reads a monitor's position in one statement. It is zero for a monitor that has no lease yet.
-func (s *Store) Position(ctx context.Context, query PositionQuery) (*Position, error) {
+func (s *Store) Position(ctx context.Context, query PositionQuery) (*results.Position, error) {
 	type row struct {
-		Position
-		Start        *time.Time `db:"bucket_start"`
-		End          *time.Time `db:"bucket_end"`
-		State        Text       `db:"state"`
-		SourceRows   int64      `db:"source_rows"`
-		Checksum     Text       `db:"checksum"`
-		Basis        Text       `db:"basis"`
-		BucketSource Text       `db:"bucket_source"`
-		Versions     Text       `db:"versions"`
-		PublishedAt  *time.Time `db:"published_at"`
-		WaitingSince *time.Time `db:"waiting_since"`
-		Judged       int        `db:"judged"`
+		results.Position
+		Start        *time.Time   `db:"bucket_start"`
+		End          *time.Time   `db:"bucket_end"`
+		State        results.Text `db:"state"`
+		SourceRows   int64        `db:"source_rows"`
+		Checksum     results.Text `db:"checksum"`
+		Basis        results.Text `db:"basis"`
+		BucketSource results.Text `db:"bucket_source"`
+		Versions     results.Text `db:"versions"`
+		PublishedAt  *time.Time   `db:"published_at"`
+		WaitingSince *time.Time   `db:"waiting_since"`
+		Judged       int          `db:"judged"`
 	}
-	query.Since = query.Since.Add(-LongestBucket)
+	query.Since = query.Since.Add(-results.LongestBucket)
 	rows, err := selectAll[row](ctx, s, "position", struct {
 		PositionQuery
 		Overlap time.Duration
-	}{query, -LongestBucket})
+	}{query, -results.LongestBucket})
 	if err != nil || len(rows) == 0 {
-		return &Position{}, err
+		return &results.Position{}, err
 	}
 	position := rows[0].Position
+	locate(&position.Holder)
 	for _, r := range rows {
 		if r.Start == nil {
 			continue
 		}
-		position.Buckets = append(position.Buckets, Bucket{
+		position.Buckets = append(position.Buckets, results.Bucket{
 			Monitor: query.Monitor, Start: *r.Start, End: *r.End, State: string(r.State), SourceRows: r.SourceRows,
 			Checksum: r.Checksum, Basis: r.Basis, Source: r.BucketSource, Versions: r.Versions,
 			PublishedAt: r.PublishedAt, WaitingSince: r.WaitingSince, Judged: r.Judged,

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 )
 
 // Publication is the results of some buckets. Its sequences can be read more than once.
@@ -15,11 +16,11 @@ type Publication struct {
 	Replaced []bucket.Range
 	// Evaluators are those whose rows are replaced; a removed evaluator's rows stay.
 	Evaluators     []string
-	Scores         iter.Seq2[*Score, error]
-	Metrics        iter.Seq2[*BucketMetric, error]
-	SegmentMetrics iter.Seq2[*SegmentMetric, error]
+	Scores         iter.Seq2[*results.Score, error]
+	Metrics        iter.Seq2[*results.BucketMetric, error]
+	SegmentMetrics iter.Seq2[*results.SegmentMetric, error]
 	// Buckets are the states of the replaced buckets, and of any that are left for later.
-	Buckets []Bucket
+	Buckets []results.Bucket
 	// Fresh says that none of Buckets has any rows yet, so that nothing need be deleted.
 	Fresh         bool
 	FollowedUntil time.Time
@@ -86,14 +87,14 @@ func (l *Lease) deleteResults(ctx context.Context, tx *Store, p *Publication) er
 
 // Definition is a row of monitors.
 type Definition struct {
-	Monitor     string    `db:"monitor"`
-	Description Text      `db:"description"`
-	Agent       string    `db:"agent"`
-	Scope       string    `db:"scope"`
-	Priority    Text      `db:"priority"`
-	Tags        JSON      `db:"tags"`
-	Definition  string    `db:"definition"`
-	UpdatedAt   time.Time `db:"updated_at"`
+	Monitor     string       `db:"monitor"`
+	Description results.Text `db:"description"`
+	Agent       string       `db:"agent"`
+	Scope       string       `db:"scope"`
+	Priority    results.Text `db:"priority"`
+	Tags        results.JSON `db:"tags"`
+	Definition  string       `db:"definition"`
+	UpdatedAt   time.Time    `db:"updated_at"`
 }
 
 // Define replaces the monitor's row in monitors.
@@ -111,7 +112,7 @@ func (l *Lease) Define(ctx context.Context, definition Definition) error {
 
 // LastDefinition is the text of a monitor's file as it last ran, or "".
 func (s *Store) LastDefinition(ctx context.Context, monitor string) (string, error) {
-	texts, err := selectAll[Text](ctx, s, "last definition", monitor)
+	texts, err := selectAll[results.Text](ctx, s, "last definition", monitor)
 	if len(texts) == 0 {
 		return "", err
 	}

@@ -3,20 +3,22 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/assay/assay/internal/results"
 )
 
 // versionedTables are those whose rows carry an evaluator's version.
 var versionedTables = []string{"scores", "metrics", "segment_metrics", "expectations", "alerts", "canaries", "canary_units", "exported_scores"}
 
 // RenameVersion gives the rows of a series another version, if the lease still holds.
-func (l *Lease) RenameVersion(ctx context.Context, series Series, to string) error {
+func (l *Lease) RenameVersion(ctx context.Context, series results.Series, to string) error {
 	return l.store.Transact(ctx, func(tx *Store) error {
 		if err := l.fence(ctx, tx, "renew lease", l); err != nil {
 			return err
 		}
 		for _, table := range versionedTables {
 			_, err := tx.exec(ctx, "rename version", struct {
-				Series
+				results.Series
 				Table, Monitor, To string
 			}{series, table, l.Monitor, to})
 			if err != nil {

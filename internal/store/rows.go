@@ -3,49 +3,17 @@ package store
 import (
 	"context"
 	"database/sql/driver"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"reflect"
 	"time"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/results"
 )
 
-// Text is a text column that may be NULL, which reads and writes as "".
-type Text string
-
-// Scan reads NULL as "".
-func (t *Text) Scan(value any) error {
-	switch value := value.(type) {
-	case nil:
-		*t = ""
-	case string:
-		*t = Text(value)
-	case []byte:
-		*t = Text(value)
-	default:
-		return fmt.Errorf("%T is not text", value)
-	}
-	return nil
-}
-
-// JSON is a JSON column; "" is NULL.
-type JSON string
-
-// Scan reads a column that was selected as text.
-func (j *JSON) Scan(value any) error { return (*Text)(j).Scan(value) }
-
-// MarshalJSON embeds the value as it is.
-func (j JSON) MarshalJSON() ([]byte, error) {
-	if j == "" {
-		return []byte("null"), nil
-	}
-	return json.RawMessage(j).MarshalJSON()
-}
-
 var columnTypes = map[reflect.Type]dialects.Type{
-	reflect.TypeFor[string](): dialects.Text, reflect.TypeFor[Text](): dialects.Text, reflect.TypeFor[JSON](): dialects.JSON,
+	reflect.TypeFor[string](): dialects.Text, reflect.TypeFor[results.Text](): dialects.Text, reflect.TypeFor[results.JSON](): dialects.JSON,
 	reflect.TypeFor[int](): dialects.Integer, reflect.TypeFor[int64](): dialects.Integer,
 	reflect.TypeFor[float64](): dialects.Float, reflect.TypeFor[bool](): dialects.Boolean,
 	reflect.TypeFor[time.Time](): dialects.Timestamp,

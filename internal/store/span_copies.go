@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/trace"
 )
 
@@ -30,8 +31,8 @@ type rankedCopy struct {
 }
 
 // dropCopies leaves one copy of each span that the batch has, and accounts for the batch.
-func (s *Store) dropCopies(ctx context.Context, batch *spanBatch) (Saved, error) {
-	saved := Saved{Read: batch.count, Stored: batch.count}
+func (s *Store) dropCopies(ctx context.Context, batch *spanBatch) (results.Saved, error) {
+	saved := results.Saved{Read: batch.count, Stored: batch.count}
 	near := batch.surroundings()
 	differ, err := selectAll[bool](ctx, s, "whether span copies differ", near)
 	if err != nil || len(differ) == 0 {
@@ -56,7 +57,7 @@ func (s *Store) dropCopies(ctx context.Context, batch *spanBatch) (Saved, error)
 			outdated = append(outdated, row.spanRow)
 		}
 		if row.Arrival >= near.First && row.Arrival <= near.Last {
-			saved.count(row)
+			countCopy(&saved, row)
 		}
 	}
 	if saved.Stored == 0 {
@@ -65,8 +66,8 @@ func (s *Store) dropCopies(ctx context.Context, batch *spanBatch) (Saved, error)
 	return saved, s.changeSpans(ctx, "delete spans", near, outdated)
 }
 
-// count takes in a row of the batch that is either outdated, or kept beside another span with its ids.
-func (s *Saved) count(row rankedCopy) {
+// countCopy takes in a row of the batch that is either outdated, or kept beside another span with its ids.
+func countCopy(s *results.Saved, row rankedCopy) {
 	if row.Place == 1 {
 		s.ReusedIDs++
 		return

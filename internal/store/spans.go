@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/trace"
 )
 
@@ -28,25 +29,14 @@ const (
 	listedRows = 20_000
 )
 
-// Saved accounts for the spans given to SaveSpans.
-type Saved struct {
-	Read int64 `json:"read"`
-	// Stored counts those that were new, or took the place of a stored copy.
-	Stored int64 `json:"stored"`
-	// ReusedIDs counts those that were stored beside another span with the same ids.
-	ReusedIDs int64 `json:"reused_ids"`
-	// KeptMessages counts those that were not stored, for a copy that has more of their messages.
-	KeptMessages int64 `json:"kept_messages"`
-}
-
 var errNothingNew = errors.New("nothing new")
 
 // SaveSpans stores all of the spans or none. Of an agent's two copies of a
 // span, the one that ends later is kept, or else the one with more messages
 // among its events, or else the newer, if they differ.
-func (s *Store) SaveSpans(ctx context.Context, spans iter.Seq2[*trace.Span, error]) (Saved, error) {
+func (s *Store) SaveSpans(ctx context.Context, spans iter.Seq2[*trace.Span, error]) (results.Saved, error) {
 	batch := &spanBatch{first: time.Now().UnixNano(), agents: map[string]bool{}, traces: map[string]bool{}}
-	var saved Saved
+	var saved results.Saved
 	err := s.writeSpans(ctx, batch.rows(spans), func(tx *Store) (err error) {
 		if batch.count == 0 {
 			return errNothingNew
@@ -63,7 +53,7 @@ func (s *Store) SaveSpans(ctx context.Context, spans iter.Seq2[*trace.Span, erro
 		return nil
 	})
 	if err != nil && !errors.Is(err, errNothingNew) {
-		return Saved{}, err
+		return results.Saved{}, err
 	}
 	return saved, nil
 }

@@ -3,14 +3,16 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/assay/assay/internal/results"
 )
 
 // Reservation is a row of reservations: money set aside or, if negative, given back.
 type Reservation struct {
-	Day     time.Time `db:"day"` // midnight UTC
-	Monitor Text      `db:"monitor"`
-	RunID   Text      `db:"run_id"`
-	USD     float64   `db:"usd"`
+	Day     time.Time    `db:"day"` // midnight UTC
+	Monitor results.Text `db:"monitor"`
+	RunID   results.Text `db:"run_id"`
+	USD     float64      `db:"usd"`
 }
 
 // Spent is the dollars that were spent or set aside in a day.

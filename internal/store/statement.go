@@ -10,6 +10,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/results"
 )
 
 type connection interface {
@@ -164,7 +165,7 @@ func selectOne[Row any](ctx context.Context, s *Store, template string, data any
 		return rows[0], nil
 	}
 	if err == nil {
-		err = ErrNotFound
+		err = results.ErrNotFound
 	}
 	return *new(Row), err
 }

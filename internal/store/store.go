@@ -166,6 +166,3 @@ func (s *Store) Exclusively(ctx context.Context, work func(tx *Store) error) err
 		return work(tx)
 	})
 }
-
-// ErrNotFound is returned for an id or key that has no row.
-var ErrNotFound = errors.New("not found")

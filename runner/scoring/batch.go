@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -27,7 +28,7 @@ const (
 type queue struct {
 	mu       sync.Mutex
 	requests map[string]*judge.Request
-	rows     []store.Verdict
+	rows     []results.Verdict
 	bytes    int
 	reserved float64
 }
@@ -67,8 +68,8 @@ func (s *session) submit(m *model) error {
 	q := &m.batch
 	q.mu.Lock()
 	requests, rows := q.requests, q.rows
-	b := store.Batch{
-		Tag: rand.Text(), State: store.BatchSubmitting, Monitor: store.Text(s.Monitor.Name), Model: m.name,
+	b := store.ProviderBatch{
+		Tag: rand.Text(), State: store.BatchSubmitting, Monitor: results.Text(s.Monitor.Name), Model: m.name,
 		Requests: len(rows), ReservedUSD: q.reserved, CreatedAt: time.Now().Truncate(time.Microsecond),
 	}
 	q.requests = nil
@@ -80,8 +81,8 @@ func (s *session) submit(m *model) error {
 		return nil
 	}
 	for i := range rows {
-		rows[i].Status = store.VerdictSubmitted
-		rows[i].BatchTag = store.Text(b.Tag)
+		rows[i].Status = results.VerdictSubmitted
+		rows[i].BatchTag = results.Text(b.Tag)
 		rows[i].CreatedAt = b.CreatedAt
 		defer s.release(rows[i].CaseKey)
 	}
@@ -108,7 +109,7 @@ func (s *session) submit(m *model) error {
 		return s.abandon(b, err)
 	}
 	s.count(Tally{Calls: int64(len(rows)), Pending: int64(len(rows))})
-	b.ID = store.Text(id)
+	b.ID = results.Text(id)
 	b.State = store.BatchSubmitted
 	return s.advance(b, 0)
 }
@@ -125,7 +126,7 @@ func (s *session) batchError(m *model, err error) error {
 	return fmt.Errorf("a batch for the model %s failed: %s", m.name, s.Settings.Scrub(err.Error()))
 }
 
-func (s *session) abandon(b store.Batch, cause error) error {
+func (s *session) abandon(b store.ProviderBatch, cause error) error {
 	b.State = store.BatchAbandoned
 	if err := s.advance(b, 0); err != nil {
 		return err
@@ -134,7 +135,7 @@ func (s *session) abandon(b store.Batch, cause error) error {
 }
 
 // advance records a batch's state. When it is over, its reservation becomes what it cost.
-func (s *session) advance(b store.Batch, cost float64) error {
+func (s *session) advance(b store.ProviderBatch, cost float64) error {
 	s.locked(func() { s.batches[b.Tag] = b.State })
 	return s.withStore(func(ctx context.Context, st *store.Store) error {
 		changed, err := st.AdvanceBatch(ctx, b)
@@ -158,10 +159,10 @@ func (s *session) collect(caseLogs map[string]*caseLog) (collected bool, err err
 	s.mu.Lock()
 	for _, d := range caseLogs {
 		for _, row := range d.logged {
-			answered := func(other store.Verdict) bool {
-				return other.Key == row.Key && other.Status != store.VerdictSubmitted && (other.BatchTag != "" || other.Status == store.StatusOK)
+			answered := func(other results.Verdict) bool {
+				return other.Key == row.Key && other.Status != results.VerdictSubmitted && (other.BatchTag != "" || other.Status == results.StatusOK)
 			}
-			if tag := string(row.BatchTag); row.Status == store.VerdictSubmitted && s.batches[tag] == "" && !slices.ContainsFunc(d.logged, answered) {
+			if tag := string(row.BatchTag); row.Status == results.VerdictSubmitted && s.batches[tag] == "" && !slices.ContainsFunc(d.logged, answered) {
 				tags[tag] = true
 				if row.CreatedAt.Before(since) {
 					since = row.CreatedAt
@@ -173,7 +174,7 @@ func (s *session) collect(caseLogs map[string]*caseLog) (collected bool, err err
 	if len(tags) == 0 {
 		return false, nil
 	}
-	var batches []store.Batch
+	var batches []store.ProviderBatch
 	err = s.withStore(func(ctx context.Context, st *store.Store) (err error) {
 		batches, err = st.Batches(ctx, since.Add(-time.Hour))
 		return err
@@ -199,7 +200,7 @@ func (s *session) collect(caseLogs map[string]*caseLog) (collected bool, err err
 
 // follow saves a batch's results if it has ended. One whose submission was
 // interrupted is first looked for among the provider's.
-func (s *session) follow(m *model, b store.Batch, known []store.Batch) error {
+func (s *session) follow(m *model, b store.ProviderBatch, known []store.ProviderBatch) error {
 	if time.Since(b.CreatedAt) > resultsKept {
 		return s.abandon(b, nil)
 	}
@@ -216,7 +217,7 @@ func (s *session) follow(m *model, b store.Batch, known []store.Batch) error {
 			return s.batchError(m, err)
 		}
 		ids = slices.DeleteFunc(ids, func(id string) bool {
-			return slices.ContainsFunc(known, func(other store.Batch) bool { return string(other.ID) == id })
+			return slices.ContainsFunc(known, func(other store.ProviderBatch) bool { return string(other.ID) == id })
 		})
 	}
 	underWay := time.Since(b.CreatedAt) < batchGrace
@@ -237,9 +238,9 @@ func (s *session) follow(m *model, b store.Batch, known []store.Batch) error {
 	return s.abandon(b, nil)
 }
 
-func (s *session) saveResults(m *model, b store.Batch, id string, results iter.Seq2[judge.Result, error]) (ours bool, err error) {
+func (s *session) saveResults(m *model, b store.ProviderBatch, id string, bucketResult iter.Seq2[judge.Result, error]) (ours bool, err error) {
 	byKey := map[string]judge.Result{}
-	for result, err := range results {
+	for result, err := range bucketResult {
 		if err != nil {
 			return false, s.batchError(m, err)
 		}
@@ -248,13 +249,13 @@ func (s *session) saveResults(m *model, b store.Batch, id string, results iter.S
 	var tally Tally
 	err = s.withStore(func(ctx context.Context, st *store.Store) error {
 		rows, err := st.BatchCalls(ctx, b)
-		ours = b.ID != "" || slices.ContainsFunc(rows, func(row store.Verdict) bool { return byKey[row.Key].ID != "" })
+		ours = b.ID != "" || slices.ContainsFunc(rows, func(row results.Verdict) bool { return byKey[row.Key].ID != "" })
 		if err != nil || !ours {
 			return err
 		}
 		for i, row := range rows {
 			rows[i] = batchResult(row, byKey[row.Key], m)
-			rows[i].Message = store.Text(s.Settings.Scrub(string(rows[i].Message)))
+			rows[i].Message = results.Text(s.Settings.Scrub(string(rows[i].Message)))
 			tally.Add(tallyOf(rows[i]))
 		}
 		return st.SaveVerdicts(ctx, rows)
@@ -263,24 +264,24 @@ func (s *session) saveResults(m *model, b store.Batch, id string, results iter.S
 		return ours, err
 	}
 	s.count(tally)
-	b.ID = store.Text(id)
+	b.ID = results.Text(id)
 	b.State = store.BatchCollected
 	return true, s.advance(b, tally.CostUSD)
 }
 
-func batchResult(row store.Verdict, result judge.Result, m *model) store.Verdict {
+func batchResult(row results.Verdict, result judge.Result, m *model) results.Verdict {
 	row.CreatedAt = time.Now()
 	switch {
 	case result.ID == "":
-		row.Status = store.VerdictDiscarded
+		row.Status = results.VerdictDiscarded
 		row.Message = "the batch ended without this call"
 	case result.Err != nil:
-		row.Status = store.VerdictDiscarded
-		row.Message = store.Text(result.Err.Error())
+		row.Status = results.VerdictDiscarded
+		row.Message = results.Text(result.Err.Error())
 	default:
 		row = withReply(row, result.Reply, m, batchShare)
 		if result.Reply.Stop != judge.Finished {
-			row.Status = store.VerdictDiscarded
+			row.Status = results.VerdictDiscarded
 			row.Message = "the reply was cut off, broken off, refused or filtered"
 		}
 	}

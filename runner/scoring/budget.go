@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -150,5 +151,5 @@ func (p *dailyBudget) giveBack() error {
 }
 
 func (p *dailyBudget) reservation(usd float64) store.Reservation {
-	return store.Reservation{Day: p.day, Monitor: store.Text(p.session.Monitor.Name), RunID: store.Text(p.session.RunID), USD: usd}
+	return store.Reservation{Day: p.day, Monitor: results.Text(p.session.Monitor.Name), RunID: results.Text(p.session.RunID), USD: usd}
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 // mostTries is in how many runs a call that fails is tried.
@@ -57,27 +57,27 @@ func (a *asker) ask(q *judge.Question) (judge.Answer, error) {
 }
 
 func (a *asker) answer(m *model, q *judge.Question, key string) (judge.Reply, judge.Answer, error) {
-	var failedIn []store.Text
-	var failed, submitted *store.Verdict
+	var failedIn []results.Text
+	var failed, submitted *results.Verdict
 	batched := false
 	for i, row := range a.caseLog.logged {
 		switch {
 		case row.Key != key:
-		case row.Status == store.StatusOK && q.Read(replyIn(row)) == nil:
+		case row.Status == results.StatusOK && q.Read(replyIn(row)) == nil:
 			a.count(Tally{CacheHits: 1})
 			return replyIn(row), answerIn(row, true), nil
-		case row.Status == store.VerdictTooLong && q.Shorter == nil:
+		case row.Status == results.VerdictTooLong && q.Shorter == nil:
 			return judge.Reply{}, answerIn(row, true), nil
-		case row.Status == store.StatusError && row.RunID != "" && !slices.Contains(failedIn, row.RunID):
+		case row.Status == results.StatusError && row.RunID != "" && !slices.Contains(failedIn, row.RunID):
 			failed = &a.caseLog.logged[i]
 			failedIn = append(failedIn, row.RunID)
-		case row.Status == store.VerdictSubmitted:
+		case row.Status == results.VerdictSubmitted:
 			submitted = &a.caseLog.logged[i]
 		case row.BatchTag != "":
 			batched = true
 		}
 	}
-	if a.RunID != "" && (len(failedIn) >= mostTries && !a.RetryAll || slices.Contains(failedIn, store.Text(a.RunID))) {
+	if a.RunID != "" && (len(failedIn) >= mostTries && !a.RetryAll || slices.Contains(failedIn, results.Text(a.RunID))) {
 		answer := answerIn(*failed, true)
 		answer.Retry = len(failedIn) < mostTries
 		return judge.Reply{}, answer, nil
@@ -103,7 +103,7 @@ func (a *asker) answer(m *model, q *judge.Question, key string) (judge.Reply, ju
 	return reply, answer, err
 }
 
-func replyIn(row store.Verdict) judge.Reply {
+func replyIn(row results.Verdict) judge.Reply {
 	reply := judge.Reply{Text: string(row.Reply)}
 	if row.Chances != "" {
 		_ = json.Unmarshal([]byte(row.Chances), &reply.Chances) // Assay wrote it
@@ -111,29 +111,29 @@ func replyIn(row store.Verdict) judge.Reply {
 	return reply
 }
 
-func answerIn(row store.Verdict, cached bool) judge.Answer {
+func answerIn(row results.Verdict, cached bool) judge.Answer {
 	answer := judge.Answer{
 		Key: row.Key, Model: row.Model, CostUSD: row.CostUSD, Shortened: row.Shortened, Cached: cached,
 		Usage:   judge.Usage{Prompt: row.PromptTokens, CacheRead: row.CachedTokens, Completion: row.CompletionTokens},
 		Latency: time.Duration(row.LatencyMS * float64(time.Millisecond)),
 	}
 	switch row.Status {
-	case store.VerdictTooLong:
+	case results.VerdictTooLong:
 		answer.Failure = &judge.Failure{Fault: judge.TooLong, Message: string(row.Message)}
-	case store.StatusError:
+	case results.StatusError:
 		answer.Failure = &judge.Failure{Fault: judge.BadRequest, Message: string(row.Message)}
 	}
 	return answer
 }
 
 // withReply adds a reply, and what it cost, to a row.
-func withReply(row store.Verdict, reply judge.Reply, m *model, share float64) store.Verdict {
+func withReply(row results.Verdict, reply judge.Reply, m *model, share float64) results.Verdict {
 	if reply.Usage == (judge.Usage{}) { // the server does not count tokens
 		reply.Usage = judge.Usage{Prompt: row.EstimatedTokens, Completion: int64(judge.EstimateTokens(reply.Text))}
 	}
-	row.Status = store.StatusOK
+	row.Status = results.StatusOK
 	row.Model = cmp.Or(reply.Model, row.Model)
-	row.Reply = store.Text(reply.Text)
+	row.Reply = results.Text(reply.Text)
 	row.PromptTokens = reply.Usage.Prompt
 	row.CachedTokens = reply.Usage.CacheRead
 	row.CompletionTokens = reply.Usage.Completion
@@ -142,13 +142,13 @@ func withReply(row store.Verdict, reply judge.Reply, m *model, share float64) st
 	}
 	if len(reply.Chances) > 0 {
 		chances, _ := json.Marshal(reply.Chances)
-		row.Chances = store.Text(chances)
+		row.Chances = results.Text(chances)
 	}
 	return row
 }
 
-func tallyOf(row store.Verdict) Tally {
+func tallyOf(row results.Verdict) Tally {
 	return Tally{PromptTokens: row.PromptTokens, CompletionTokens: row.CompletionTokens, CostUSD: costOf(row)}
 }
 
-func costOf(row store.Verdict) float64 { return *cmp.Or(row.CostUSD, new(0.0)) }
+func costOf(row results.Verdict) float64 { return *cmp.Or(row.CostUSD, new(0.0)) }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 )
 
 const (
@@ -44,7 +44,7 @@ type exchange struct {
 }
 
 // run returns the last reply and its row, which says whether it was of use. Its error stops the job.
-func (x *exchange) run() (reply judge.Reply, row store.Verdict, err error) {
+func (x *exchange) run() (reply judge.Reply, row results.Verdict, err error) {
 	x.provider, err = x.engine.open(x.model.name, x.model.endpoint)
 	if err != nil {
 		return reply, row, err
@@ -67,17 +67,17 @@ func (x *exchange) run() (reply judge.Reply, row store.Verdict, err error) {
 		if !x.isProbe {
 			x.count(Tally{Calls: 1})
 		}
-		row.Message = store.Text(x.Settings.Scrub(string(row.Message)))
+		row.Message = results.Text(x.Settings.Scrub(string(row.Message)))
 		x.log.add(row)
 	}
 	return reply, row, err
 }
 
-func (x *exchange) row() store.Verdict {
-	return store.Verdict{
+func (x *exchange) row() results.Verdict {
+	return results.Verdict{
 		Key: x.key, CaseKey: x.caseLog.key, Reusable: !x.Fresh && !x.isProbe, Reserved: x.dailyBudget.limited(), CreatedAt: time.Now(),
-		Monitor: store.Text(x.Monitor.Name), Evaluator: store.Text(x.evaluator), UnitID: store.Text(x.unitID), RunID: store.Text(x.RunID),
-		Model: x.model.Model.Model, Instructions: store.Text(x.question.Instructions), Prompt: store.Text(x.question.Prompt),
+		Monitor: results.Text(x.Monitor.Name), Evaluator: results.Text(x.evaluator), UnitID: results.Text(x.unitID), RunID: results.Text(x.RunID),
+		Model: x.model.Model.Model, Instructions: results.Text(x.question.Instructions), Prompt: results.Text(x.question.Prompt),
 		Shortened: x.shortened, EstimatedTokens: int64(x.tokens),
 	}
 }
@@ -88,7 +88,7 @@ func (x *exchange) worstCost() float64 {
 }
 
 // attempt sends the question once, within the budget.
-func (x *exchange) attempt() (reply judge.Reply, row store.Verdict, failure *judge.Failure, err error) {
+func (x *exchange) attempt() (reply judge.Reply, row results.Verdict, failure *judge.Failure, err error) {
 	if x.sent.IsZero() && !x.isProbe && x.model.health.failing() {
 		err = x.confirmAlive(time.Now())
 	}
@@ -152,7 +152,7 @@ func (x *exchange) send() (reply judge.Reply, failure *judge.Failure, err error)
 }
 
 // review marks the row of a reply that is of no use, and tells whether to ask again.
-func (x *exchange) review(reply judge.Reply, row *store.Verdict) (again bool) {
+func (x *exchange) review(reply judge.Reply, row *results.Verdict) (again bool) {
 	q, m := x.question, x.model
 	m.replies.Add(1)
 	err := unanswered(reply)
@@ -180,10 +180,10 @@ func (x *exchange) review(reply judge.Reply, row *store.Verdict) (again bool) {
 			err = fmt.Errorf("%w: %q", err, judge.Shorten(reply.Text, 0))
 		}
 	}
-	row.Status = store.StatusError
-	row.Message = store.Text(err.Error())
+	row.Status = results.StatusError
+	row.Message = results.Text(err.Error())
 	if again {
-		row.Status = store.VerdictDiscarded
+		row.Status = results.VerdictDiscarded
 	}
 	return again
 }
@@ -220,14 +220,14 @@ func (x *exchange) garbled(byChance bool) (again bool) {
 
 // recover readies the next attempt after a failure. If there is to be none, the
 // failure is either the unit's, and goes in the row, or the job's, and is the error.
-func (x *exchange) recover(f *judge.Failure, row *store.Verdict) (again bool, err error) {
+func (x *exchange) recover(f *judge.Failure, row *results.Verdict) (again bool, err error) {
 	if f.Fault == judge.Malformed && !x.isProbe && x.garbled(true) {
 		return true, nil
 	}
 	x.faults[f.Fault]++
 	times, q := x.faults[f.Fault], x.question
-	row.Status = store.StatusError
-	row.Message = store.Text(f.Message)
+	row.Status = results.StatusError
+	row.Message = results.Text(f.Message)
 	switch f.Fault {
 	case judge.Fatal:
 		return false, x.outage(f)
@@ -249,7 +249,7 @@ func (x *exchange) recover(f *judge.Failure, row *store.Verdict) (again bool, er
 		}
 	case judge.TooLong:
 		if q.Shorter == nil && !x.isProbe {
-			row.Status = store.VerdictTooLong
+			row.Status = results.VerdictTooLong
 			return false, nil
 		}
 		if !x.isProbe && times <= mostShortenings {
@@ -262,11 +262,11 @@ func (x *exchange) recover(f *judge.Failure, row *store.Verdict) (again bool, er
 		}
 	case judge.TimedOut:
 		f.Message = fmt.Sprintf("the model did not answer within its timeout of %v", x.model.Timeout.Duration)
-		row.Message = store.Text(f.Message)
+		row.Message = results.Text(f.Message)
 	case judge.BadRequest:
 		if x.cuts > 0 { // more room than the model has
 			q.MaxTokens /= 4
-			row.Message = store.Text(x.cutOff().Error())
+			row.Message = results.Text(x.cutOff().Error())
 		}
 	case judge.Malformed: // the model is there, and did answer
 		return false, nil

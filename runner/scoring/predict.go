@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -45,7 +46,7 @@ func (s *session) predict() error {
 	return s.withStore(func(ctx context.Context, st *store.Store) error {
 		habits, err := st.TokenHabits(ctx, time.Now().AddDate(0, 0, -7))
 		for _, m := range s.models {
-			habit := store.TokenHabit{PromptRatio: 1, CompletionTokens: usualReply}
+			habit := results.TokenHabit{PromptRatio: 1, CompletionTokens: usualReply}
 			for _, known := range habits {
 				// The log has the name of the snapshot that answered, such as gpt-4o-2024-08-06.
 				if known.Model == m.Model.Model || strings.HasPrefix(known.Model, m.Model.Model+"-20") {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -129,7 +130,7 @@ func (s *session) withStore(use func(context.Context, *store.Store) error) error
 type caseLog struct {
 	key    string
 	users  int
-	logged []store.Verdict
+	logged []results.Verdict
 	calls  map[string]*call
 }
 
@@ -173,7 +174,7 @@ func (s *session) lookUp(caseLogs map[string]*caseLog) error {
 		keys = append(keys, key)
 		d.logged = nil
 	}
-	var rows []store.Verdict
+	var rows []results.Verdict
 	err := s.withStore(func(ctx context.Context, st *store.Store) (err error) {
 		rows, err = st.VerdictsOf(ctx, keys)
 		return err

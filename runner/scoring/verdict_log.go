@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -26,7 +27,7 @@ type verdictLog struct {
 	saving  sync.RWMutex
 
 	mu          sync.Mutex
-	unsaved     []store.Verdict
+	unsaved     []results.Verdict
 	bytes       int
 	savingSince time.Time
 }
@@ -51,7 +52,7 @@ func openVerdictLog(s *session) *verdictLog {
 	return l
 }
 
-func (l *verdictLog) add(row store.Verdict) {
+func (l *verdictLog) add(row results.Verdict) {
 	l.session.hold(row.CaseKey)
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -66,7 +66,7 @@ order by bucket_start, alert, segment
 {{define "delete expectations"}}
 delete from {{table "expectations"}}
 where monitor = {{str .Monitor}} and (false
-{{- range .Tested}}
+{{- range .Evaluated}}
   or alert = {{str .Alert}} and bucket_start >= {{ts .From}}
 {{- end}})
 {{end}}

@@ -54,7 +54,7 @@ update {{table "leases"}} set {{template "extend" .Lease}}
 {{end}}
 
 {{define "fence baseline"}}
-update {{table "leases"}} set {{template "extend" .Lease}}, untested_from = least(coalesce(untested_from, {{ts .RetestFrom}}), {{ts .RetestFrom}})
+update {{table "leases"}} set {{template "extend" .Lease}}, untested_from = least(coalesce(untested_from, {{ts .EvaluateFrom}}), {{ts .EvaluateFrom}})
 {{template "held by this run" .Lease}}
 {{end}}
 
@@ -70,6 +70,6 @@ update {{table "leases"}} set {{template "extend" .}}, untested_from = null {{te
 {{define "release lease"}}
 update {{table "leases"}} set revision = revision + 1, run_id = null, expires_at = null
 {{- if not .Interrupted}}, unfinished_runs = 0{{end}}
-{{- with .Tested}}, untested_from = null, tested_definition = {{str .}}{{end}}
+{{- with .Evaluated}}, untested_from = null, tested_definition = {{str .}}{{end}}
 {{template "held by this run" .Lease}}
 {{end}}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/explain"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 )
 
@@ -53,7 +53,7 @@ func BenchmarkHealthyAgent(b *testing.B) {
 					alert = [{ name = "fell", metric = "pass_rate", op = "anomalous" }, { name = "low", metric = "pass_rate", op = "<", threshold = 0.8, for = 2 }]`)
 				w.backfill(hours)
 				opened := map[string]bool{}
-				for _, a := range decodeOutput[[]store.Alert](w, "backtest", "m") {
+				for _, a := range decodeOutput[[]results.Alert](w, "backtest", "m") {
 					opened[a.Alert+a.OpenedAt.String()] = true
 				}
 				messages += len(opened)
@@ -118,7 +118,7 @@ func BenchmarkExplain(b *testing.B) {
 				w.backfill(hours)
 				// The alert is set on the incident, so that only explaining it is measured.
 				w.assay("query", "--write", fmt.Sprintf("update assay.alerts set first_bucket = timestamp '%s'", simulatedHour(baseline)))
-				id := decodeOutput[[]store.Alert](w, "alerts")[0].AlertID
+				id := decodeOutput[[]results.Alert](w, "alerts")[0].AlertID
 				var causes []explain.Cause
 				spent += timed(func() { causes = decodeOutput[explain.Explanation](w, "explain", id).Causes })
 				if name == "none" && len(causes) == 0 || name != "none" && len(causes) > 0 && causes[0].Field == "attributes.cause" && causes[0].Value == "bad" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
@@ -192,7 +193,7 @@ func TestPreviewAndUnitsShowABadRowAsAnError(t *testing.T) {
 		for _, row := range preview.Rows {
 			statuses[row.UnitID] = row.Status
 		}
-		if preview.Matched != 2 || statuses["10:10-0/s"] != store.StatusOK || statuses["10:10-1/s"] != store.StatusError {
+		if preview.Matched != 2 || statuses["10:10-0/s"] != results.StatusOK || statuses["10:10-1/s"] != results.StatusError {
 			t.Errorf("%d matched: %v", preview.Matched, statuses)
 		}
 
@@ -201,7 +202,7 @@ func TestPreviewAndUnitsShowABadRowAsAnError(t *testing.T) {
 			status = found.Checks["retries"].Status
 			return nil
 		}))
-		if status != store.StatusError {
+		if status != results.StatusError {
 			t.Errorf("the unit alone is %q", status)
 		}
 	})
@@ -290,7 +291,7 @@ func TestAPreviewHidesAValueThatAnErrorQuotesInPart(t *testing.T) {
 	f.insert(retried("10:10", "1", "Thanks, please write to ann.smith.private@example.com today, not tomorrow")...)
 	preview, err := f.Preview(f.ctx, m, at("12:00"), 2)
 	f.must(err)
-	if shown := fmt.Sprint(preview.Rows); !strings.Contains(shown, store.StatusError) || strings.Contains(shown, "ann.smith") {
+	if shown := fmt.Sprint(preview.Rows); !strings.Contains(shown, results.StatusError) || strings.Contains(shown, "ann.smith") {
 		t.Errorf("%s", shown)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/jmoiron/sqlx"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 )
@@ -58,14 +59,14 @@ func fillDashboards(t *testing.T, s *store.Store) {
 		}
 	}
 	sunday := monday.AddDate(0, 0, 6)
-	first := store.Alert{AlertID: "1", Monitor: "m", Alert: "low", Evaluator: "e", Version: "v1", Segment: "*", State: store.AlertOpen, FirstBucket: sunday, LastBucket: sunday, OpenedAt: time.Now()}
+	first := results.Alert{AlertID: "1", Monitor: "m", Alert: "low", Evaluator: "e", Version: "v1", Segment: "*", State: results.AlertOpen, FirstBucket: sunday, LastBucket: sunday, OpenedAt: time.Now()}
 	second := first
 	second.AlertID = "2"
 	second.Segment = "model=b"
-	second.State = store.AlertResolved
+	second.State = results.AlertResolved
 	second.AcknowledgedAt = &sunday
 	second.ResolvedAt = &sunday
-	if err := s.SaveAlerts(t.Context(), []store.Alert{first, second}, nil); err != nil {
+	if err := s.SaveAlerts(t.Context(), []results.Alert{first, second}, nil); err != nil {
 		t.Fatal(err)
 	}
 }

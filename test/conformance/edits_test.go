@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
@@ -204,7 +204,7 @@ func TestANewMonitorLearnsItsBaselineOnceAndWithinTheBudget(t *testing.T) {
 
 		short := after(130)
 		short.Allowance = scoring.NewAllowance(firstRun + 50)
-		if report := f.run(m, short); report.Status != store.RunAtBudget {
+		if report := f.run(m, short); report.Status != results.RunAtBudget {
 			t.Errorf("%+v", report.Run)
 		}
 		f.run(m, after(130))
@@ -317,7 +317,7 @@ func TestVersionsOfFormat8AreCarriedOver(t *testing.T) {
 		for _, table := range []string{"scores", "metrics", "segment_metrics", "alerts"} {
 			f.exec("update @." + table + " set version = '58d61e9d166d'")
 		}
-		f.exec("update @.leases set tested_definition = '" + store.FormerFormat + "'")
+		f.exec("update @.leases set tested_definition = '" + results.FormerFormat + "'")
 		if report := f.run(m, after(3)); len(report.Edits)+len(report.Alerts) > 0 {
 			t.Errorf("the upgrade gave %q and %+v", report.Edits, report.Alerts)
 		}

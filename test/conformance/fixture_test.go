@@ -21,6 +21,7 @@ import (
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/evaluators/judge/openai"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
@@ -247,7 +248,7 @@ func (f *fixture) expectCalls(want int) {
 func (f *fixture) expectFailure(m *config.Monitor, fragments ...string) {
 	f.t.Helper()
 	report, err := f.Run(f.ctx, m, runner.Options{Now: at("12:00")})
-	if err == nil || report.Status != store.RunFailed {
+	if err == nil || report.Status != results.RunFailed {
 		f.t.Fatalf("the run ended %s, with the error %v", report.Status, err)
 	}
 	for _, fragment := range fragments {

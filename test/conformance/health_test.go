@@ -16,7 +16,7 @@ import (
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/health"
 	"github.com/assay/assay/internal/notify/notifytest"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -79,7 +79,7 @@ func TestADeadKeyIsOneMessageAndTheChecksGoOn(t *testing.T) {
 		f.answer(judgetest.Response{Status: http.StatusUnauthorized})
 		for hours := 2; hours <= 4; hours++ {
 			for _, m := range []*config.Monitor{first, second} {
-				if status := f.attempt(m, after(hours)); status != store.RunFailed {
+				if status := f.attempt(m, after(hours)); status != results.RunFailed {
 					t.Fatalf("%s ended %s", m.Name, status)
 				}
 			}

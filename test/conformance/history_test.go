@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
@@ -41,7 +42,7 @@ type storedMetrics struct {
 	store   *store.Store
 	named   map[string]bool
 	monitor *monitors.Monitor
-	alerts  []store.Alert
+	alerts  []results.Alert
 }
 
 func newStoredMetrics(t *testing.T, backend testutil.Backend, conditions ...string) *storedMetrics {
@@ -84,7 +85,7 @@ func (m *storedMetrics) publish(from, to int, traffic func(h int) map[string]tal
 	var wholes, segments []string
 	wholeLabel := "2026-03-02"
 	if from < 0 {
-		wholeLabel = store.WholeBucket
+		wholeLabel = results.WholeBucket
 	}
 	for h := from; h < to; h++ {
 		var whole tally
@@ -106,14 +107,14 @@ func (m *storedMetrics) publish(from, to int, traffic func(h int) map[string]tal
 // decided is a decision in an order that can be compared, and the segments that were read for it.
 type decided struct {
 	alert.Decision
-	expectations []store.Expectation
+	expectations []results.Expectation
 	read         []string
 }
 
 // decide tests some hours. A pageSize of 0 leaves the usual one.
 func (m *storedMetrics) decide(from, to int, pageSize int64) decided {
-	test := alert.Test{Monitor: m.monitor, Stored: slices.Clone(m.alerts), From: hour(from), Now: hour(to).Add(20 * time.Minute)}
-	var queries []store.HistoryQuery
+	test := alert.Evaluation{Monitor: m.monitor, Stored: slices.Clone(m.alerts), From: hour(from), Now: hour(to).Add(20 * time.Minute)}
+	var queries []results.HistoryQuery
 	for i := range m.monitor.Alerts {
 		c := alert.Condition{Alert: &m.monitor.Alerts[i], Version: "v1", Scale: alert.PassOrFail, Calendar: m.monitor.Calendar}
 		query := c.Query("m")
@@ -128,14 +129,14 @@ func (m *storedMetrics) decide(from, to int, pageSize int64) decided {
 	var d decided
 	d.Decision, err = alert.Decide(test)
 	m.check(err)
-	m.check(d.Expectations.EachPage(func(page []store.Expectation) error {
+	m.check(d.Expectations.EachPage(func(page []results.Expectation) error {
 		d.expectations = append(d.expectations, page...)
 		return nil
 	}))
 	m.check(d.Expectations.Close())
 	d.Expectations = nil
-	slices.SortFunc(d.Alerts, func(a, b store.Alert) int { return cmp.Compare(a.AlertID, b.AlertID) })
-	slices.SortStableFunc(d.expectations, func(a, b store.Expectation) int { return cmp.Compare(a.Segment, b.Segment) })
+	slices.SortFunc(d.Alerts, func(a, b results.Alert) int { return cmp.Compare(a.AlertID, b.AlertID) })
+	slices.SortStableFunc(d.expectations, func(a, b results.Expectation) int { return cmp.Compare(a.Segment, b.Segment) })
 	for _, h := range test.Histories {
 		for segment := range h.Readings {
 			m.named[segment] = true
@@ -146,9 +147,9 @@ func (m *storedMetrics) decide(from, to int, pageSize int64) decided {
 }
 
 func (m *storedMetrics) save(d decided) {
-	m.check(m.store.ReplaceExpectations(m.t.Context(), "m", d.Tested, d.expectations))
+	m.check(m.store.ReplaceExpectations(m.t.Context(), "m", d.Evaluated, d.expectations))
 	for _, a := range d.Alerts {
-		m.alerts = slices.DeleteFunc(m.alerts, func(old store.Alert) bool { return old.AlertID == a.AlertID })
+		m.alerts = slices.DeleteFunc(m.alerts, func(old results.Alert) bool { return old.AlertID == a.AlertID })
 		m.alerts = append(m.alerts, a)
 	}
 }
@@ -175,7 +176,7 @@ func TestAnHourlyTestReadsOnlyTheSegmentsWithSomethingToDecide(t *testing.T) {
 		m.save(m.decide(0, 40, 0))
 		m.publish(40, 41, traffic)
 
-		want := []string{store.WholeBucket, "model=failing"}
+		want := []string{results.WholeBucket, "model=failing"}
 		for name := range traffic(40) {
 			want = append(want, "model="+name)
 		}
@@ -235,7 +236,7 @@ func TestLeavingSegmentsUnreadChangesNoDecision(t *testing.T) {
 		traffic := comingAndGoing(seed, hours)
 		m := newStoredMetrics(t, backend, conditions...)
 		m.publish(-48, 0, traffic)
-		resolutions := map[store.Text]bool{}
+		resolutions := map[results.Text]bool{}
 		for published, round := 0, 0; published < hours; round++ {
 			to := min(hours, published+oneOf(random, 1, 2, 15, 40))
 			m.publish(published, to, traffic)
@@ -254,12 +255,12 @@ func TestLeavingSegmentsUnreadChangesNoDecision(t *testing.T) {
 			m.save(whole)
 			for i := range m.alerts {
 				if m.alerts[i].Active() && random.IntN(20) == 0 {
-					m.alerts[i].Resolve(store.ResolvedByPerson, hour(to))
+					m.alerts[i].Resolve(results.ResolvedByPerson, hour(to))
 				}
 				resolutions[m.alerts[i].Resolution] = true
 			}
 		}
-		if !resolutions[store.ResolvedByRecovery] || !resolutions[store.ResolvedByRetiring] || !resolutions[store.ResolvedByPerson] {
+		if !resolutions[results.ResolvedByRecovery] || !resolutions[results.ResolvedByRetiring] || !resolutions[results.ResolvedByPerson] {
 			t.Errorf("the traffic ended alerts only as %v", resolutions)
 		}
 	})

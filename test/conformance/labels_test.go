@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 )
 
@@ -13,14 +13,14 @@ func TestALabelReplacesOnlyItsLabelersOwn(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		now := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
-		label := func(unit, labeler string, value float64) store.Label {
-			return store.Label{Monitor: "m", Evaluator: "e", UnitID: unit, Labeler: labeler, Value: value, LabeledAt: now}
+		label := func(unit, labeler string, value float64) results.Label {
+			return results.Label{Monitor: "m", Evaluator: "e", UnitID: unit, Labeler: labeler, Value: value, LabeledAt: now}
 		}
 		again := label("it's ?", "ann", 4)
 		again.Note = `a \ note`
 		again.AtRandom = true
 		again.Fields = `{"output":"hi"}`
-		for _, labels := range [][]store.Label{{label("it's ?", "ann", 1), label("it's ?", "bob", 2), label("u2", "ann", 3)}, {again}} {
+		for _, labels := range [][]results.Label{{label("it's ?", "ann", 1), label("it's ?", "bob", 2), label("u2", "ann", 3)}, {again}} {
 			if err := s.SaveLabels(t.Context(), labels); err != nil {
 				t.Fatal(err)
 			}
@@ -32,7 +32,7 @@ func TestALabelReplacesOnlyItsLabelersOwn(t *testing.T) {
 		if err != nil || len(got) != 2 {
 			t.Fatalf("got %v, %v", got, err)
 		}
-		got[0].Fields = store.JSON(strings.Join(strings.Fields(string(got[0].Fields)), ""))
+		got[0].Fields = results.JSON(strings.Join(strings.Fields(string(got[0].Fields)), ""))
 		if got[0] != again || got[1] != label("it's ?", "bob", 2) {
 			t.Errorf("got %+v", got)
 		}

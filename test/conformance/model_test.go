@@ -212,16 +212,16 @@ func ofOutput(evaluate func(string) (float64, bool)) func(*modelUnit) (float64, 
 	}
 }
 
-// results are rows of scores, metrics and segment_metrics, spelled as fixture.rows spells them.
-type results struct{ Scores, Metrics, SegmentMetrics []string }
+// bucketResult are rows of scores, metrics and segment_metrics, spelled as fixture.rows spells them.
+type bucketResult struct{ Scores, Metrics, SegmentMetrics []string }
 
 const (
 	modelScoreColumns  = "evaluator, bucket_start, unit_id, segment, value, passed, weight"
 	modelMetricColumns = "population, scored, not_applicable, weight, value_sum, passed_sum, min_value, max_value, stddev"
 )
 
-func (m modelMonitor) results(copies []trace.Span) results {
-	r := results{[]string{}, []string{}, []string{}}
+func (m modelMonitor) results(copies []trace.Span) bucketResult {
+	r := bucketResult{[]string{}, []string{}, []string{}}
 	for start, units := range groupBy(m.units(copies), func(u *modelUnit) time.Time { return u.bucket }) {
 		m.sample(units)
 		for name, evaluate := range modelEvaluators {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 )
 
@@ -28,8 +28,8 @@ func TestBehindATransactionPoolerAllWorksAndNothingLeaks(t *testing.T) {
 	onEachServerConnection(f, "select 'opened'")
 
 	for i := range 5 {
-		label := store.Label{Monitor: "m", Evaluator: "j", UnitID: strconv.Itoa(i), Labeler: "ann", LabeledAt: at("10:00")}
-		f.must(f.store.SaveLabels(f.ctx, []store.Label{label}))
+		label := results.Label{Monitor: "m", Evaluator: "j", UnitID: strconv.Itoa(i), Labeler: "ann", LabeledAt: at("10:00")}
+		f.must(f.store.SaveLabels(f.ctx, []results.Label{label}))
 		f.must(f.store.TryWrites(f.ctx))
 	}
 	f.insert(replies("a", "10:10", "answer", 3)...)

@@ -104,7 +104,7 @@ func TestSQLFollowsTheModel(t *testing.T) {
 			f.reset()
 			f.insert(spans...)
 			f.runSparse(f.monitor("m", model.toml()), runner.Options{From: from.Add(-25 * time.Hour), Now: from.Add(48 * time.Hour)})
-			got := results{
+			got := bucketResult{
 				f.rows("select " + modelScoreColumns + " from @.scores where weight > 0"),
 				f.rows("select evaluator, bucket_start, " + modelMetricColumns + " from @.metrics where population > 0"),
 				f.rows("select evaluator, bucket_start, segment, " + modelMetricColumns + " from @.segment_metrics where population > 0"),
@@ -117,10 +117,10 @@ func TestSQLFollowsTheModel(t *testing.T) {
 }
 
 // published is everything that a monitor has published about buckets with units, but for run ids and clock times.
-func (f *fixture) published(monitor string) results {
+func (f *fixture) published(monitor string) bucketResult {
 	const metrics = "evaluator, bucket_start, version, " + modelMetricColumns + ", errors, mean, p50, p95, mean_score, pass_rate, ci_low, ci_high, effective_n"
 	where := " where monitor = '" + monitor + "'"
-	return results{
+	return bucketResult{
 		f.rows("select " + modelScoreColumns + ", version, unit_time, trace_id, span_id, conversation_id, status, score, reasoning, input, output from @.scores" + where),
 		f.rows("select " + metrics + " from @.metrics" + where + " and population > 0"),
 		f.rows("select segment, " + metrics + " from @.segment_metrics" + where + " and population > 0"),

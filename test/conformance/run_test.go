@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/internal/health"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
@@ -38,7 +39,7 @@ func TestAFirstRunTakes24BucketsAndLaterRunsGoOn(t *testing.T) {
 		f.expect("select count(*), min(bucket_start), max(bucket_start), sum(population) from @.metrics", "24|01 09:00|02 08:00|1")
 		f.runAt(m, "12:15")
 		f.expect("select bucket_start, population, mean from @.metrics where bucket_start > "+f.store.Time(at("08:00")), "02 09:00|0|-", "02 10:00|0|-", "02 11:00|1|2")
-		if report := f.runAt(m, "12:16"); report.Buckets != 0 || report.Status != store.RunOK {
+		if report := f.runAt(m, "12:16"); report.Buckets != 0 || report.Status != results.RunOK {
 			t.Errorf("with nothing due: %+v", report.Run)
 		}
 		f.expect("select status, count(*) from @.runs group by status", "ok|4")
@@ -133,7 +134,7 @@ func TestTheBudgetPublishesWholeBucketsAndTheNextRunGoesOn(t *testing.T) {
 		m := f.monitor("m", rateJudge+wordsCheck)
 		f.insert(slices.Concat(replies("a", "09:10", "x", 4), replies("b", "10:10", "x", 4), replies("c", "11:10", "x", 4))...)
 		report := f.run(m, runner.Options{From: at("09:00"), To: at("12:00"), Now: at("09 00:00"), Allowance: scoring.NewAllowance(6)})
-		if report.Status != store.RunAtBudget || report.Undone != 2 {
+		if report.Status != results.RunAtBudget || report.Undone != 2 {
 			t.Errorf("%+v", report)
 		}
 		f.expect("select bucket_start, count(*) from @.scores group by bucket_start", "02 09:00|4", "02 10:00|4", "02 11:00|8")
@@ -213,9 +214,9 @@ func TestAMonitorThatAnotherRunnerHoldsIsSkipped(t *testing.T) {
 		m := f.monitor("m", wordsCheck)
 		f.insert(reply("a", "10:10", "one"))
 		f.must(f.store.CreateLease(f.ctx, "m"))
-		stale, err := f.store.TakeLease(f.ctx, &store.Position{}, store.Owner{}, store.Run{RunID: "other", Monitor: "m", StartedAt: time.Now(), Status: store.RunRunning})
+		stale, err := f.store.TakeLease(f.ctx, &results.Position{}, results.Owner{}, results.Run{RunID: "other", Monitor: "m", StartedAt: time.Now(), Status: results.RunRunning})
 		f.must(err)
-		if report := f.runAt(m, "12:00"); report.Status != store.RunSkipped {
+		if report := f.runAt(m, "12:00"); report.Status != results.RunSkipped {
 			t.Errorf("%+v", report.Run)
 		}
 
@@ -228,7 +229,7 @@ func TestAMonitorThatAnotherRunnerHoldsIsSkipped(t *testing.T) {
 		}
 		f.runAt(m, "12:00")
 		f.expect("select status from @.runs", "interrupted", "skipped", "ok")
-		if err := stale.Publish(f.ctx, &store.Publication{Scores: func(func(*store.Score, error) bool) {}}); !errors.Is(err, store.ErrLeaseLost) {
+		if err := stale.Publish(f.ctx, &store.Publication{Scores: func(func(*results.Score, error) bool) {}}); !errors.Is(err, store.ErrLeaseLost) {
 			t.Errorf("a runner that lost its lease published: %v", err)
 		}
 	})
@@ -238,7 +239,7 @@ func TestAServerDoesNotWaitForItsOwnRunThatCouldNotReleaseItsLease(t *testing.T)
 	eachFixture(t, func(t *testing.T, f *fixture) {
 		f.insert(reply("a", "10:10", "one"))
 		f.must(f.store.CreateLease(f.ctx, "m"))
-		lease, err := f.store.TakeLease(f.ctx, &store.Position{}, store.Owner{}, store.Run{RunID: runner.NewRunID(), Monitor: "m", StartedAt: time.Now(), Status: store.RunRunning})
+		lease, err := f.store.TakeLease(f.ctx, &results.Position{}, results.Owner{}, results.Run{RunID: runner.NewRunID(), Monitor: "m", StartedAt: time.Now(), Status: results.RunRunning})
 		f.must(err)
 		unreachable, cancel := context.WithCancel(f.ctx)
 		cancel()

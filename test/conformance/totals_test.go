@@ -12,7 +12,7 @@ import (
 
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 )
 
@@ -44,13 +44,13 @@ func TestTotalsDescribeTheUnitsOfTheirBuckets(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		filter := store.MetricFilter{Monitors: []string{"m"}, Range: bucket.Range{Start: start, End: start.AddDate(0, 0, 2)}}
-		totals, err := s.MetricTotals(t.Context(), filter, store.Steps{})
+		filter := results.MetricFilter{Monitors: []string{"m"}, Range: bucket.Range{Start: start, End: start.AddDate(0, 0, 2)}}
+		totals, err := s.MetricTotals(t.Context(), filter, results.Steps{})
 		buckets, readErr := s.BrowseMetrics(t.Context(), filter)
 		if err != nil || readErr != nil {
 			t.Fatal(err, readErr)
 		}
-		for where, m := range map[string]store.Metric{"SQL": totals[0].Metric, "Go": store.Pooled(buckets)} {
+		for where, m := range map[string]results.Metric{"SQL": totals[0].Metric, "Go": results.Pooled(buckets)} {
 			got := stats.Summary{Weight: m.Weight, N: m.EffectiveN, Mean: *m.Mean, Stddev: *m.Stddev}
 			if diff := cmp.Diff(stats.Summarize(all), got, cmpopts.EquateApprox(1e-8, 0)); diff != "" || m.Scored != int64(len(all)) {
 				t.Errorf("in %s, %d scored of %d:\n%s", where, m.Scored, len(all), diff)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"testing"
 
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 )
@@ -18,10 +19,10 @@ func TestAnInterruptedTransactionIsNotLeftOpen(t *testing.T) {
 				interrupt()
 				return nil
 			})
-			if err := pinned.AddRun(t.Context(), store.Run{RunID: "after"}); err != nil {
+			if err := pinned.AddRun(t.Context(), results.Run{RunID: "after"}); err != nil {
 				t.Fatal(err)
 			}
-			if runs, err := s.BrowseRuns(t.Context(), store.RunFilter{}); err != nil || len(runs) != 1 {
+			if runs, err := s.BrowseRuns(t.Context(), results.RunFilter{}); err != nil || len(runs) != 1 {
 				t.Errorf("other connections see %d runs: %v", len(runs), err)
 			}
 			return nil

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/runner"
@@ -104,7 +105,7 @@ func TestARoleThatMayOnlyReadSeesStatusAndAlertsOfAnyFormat(t *testing.T) {
 func TestAnUnchangedStoreRefusesToWrite(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
 		s := openUnchanged(t, f.store.Warehouse, f.store.Schema)
-		if s.AddRun(f.ctx, store.Run{RunID: "r"}) == nil || s.TryWrites(f.ctx) == nil {
+		if s.AddRun(f.ctx, results.Run{RunID: "r"}) == nil || s.TryWrites(f.ctx) == nil {
 			t.Error("a write was accepted")
 		}
 		f.expect("select count(*) from @.runs", "0")
@@ -119,7 +120,7 @@ func TestCreateNothingLeavesNoDuckDBFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer warehouse.Close()
-	runs, err := openUnchanged(t, warehouse, options.Schema).BrowseRuns(t.Context(), store.RunFilter{})
+	runs, err := openUnchanged(t, warehouse, options.Schema).BrowseRuns(t.Context(), results.RunFilter{})
 	if err != nil || len(runs) != 0 {
 		t.Errorf("%d runs: %v", len(runs), err)
 	}
