@@ -1,5 +1,8 @@
-// Package dialects is what Assay needs from a warehouse: fragments of its SQL,
-// and a connection that can append rows in bulk.
+// Package dialects is what Assay needs of a database engine, in two halves.
+//
+// The query half, Dialect and Source, only reads traces. It needs no schema,
+// function, temporary table or transaction that writes. The store half,
+// StoreDialect and Warehouse, adds what keeping Assay's own tables takes.
 package dialects
 
 import (
@@ -21,7 +24,7 @@ const (
 	JSON      // the type that JSONText reads with no parsing that could fail
 )
 
-// Dialect writes the SQL that differs between warehouses. A parameter is SQL
+// Dialect writes the SQL of queries that differs between engines. A parameter is SQL
 // unless its comment says otherwise. Each result is safe as an operand, and is
 // NULL when the text or time given is NULL.
 type Dialect interface {
@@ -37,8 +40,6 @@ type Dialect interface {
 	Time(instant time.Time) string
 	Type(Type) string
 
-	// Now is the warehouse's clock, as a Timestamp.
-	Now() string
 	// ToTime converts a time of any type or zone, or text, to a Timestamp.
 	ToTime(value string, from Type) string
 	// AddTime moves a Timestamp by whole seconds.
@@ -48,7 +49,7 @@ type Dialect interface {
 	// Millis is the Float number of milliseconds between two Timestamps.
 	Millis(from, to string) string
 
-	// ToJSON converts text or a structured value to JSON; broken text is NULL.
+	// ToJSON converts text or a structured value to JSON. Broken text is NULL, but see Traits.CannotTestJSON.
 	ToJSON(value string, from Type) string
 	// JSONText reads the value at a path of plain keys, where digits also index
 	// an array; the path may be empty. A string loses its quotes, and JSON's null is NULL.
@@ -76,15 +77,6 @@ type Dialect interface {
 	// Join is an aggregate: the texts that are not NULL, in the given order,
 	// around the plain string separator.
 	Join(text, separator string, order []Order) string
-
-	// Prepare lists the statements that create a schema and whatever else the
-	// fragments above rely on. They are idempotent, and run before migrations.
-	Prepare() []string
-	// Index speeds up look-ups by the columns; it is empty where none is needed.
-	Index(name, table string, columns []string) string
-	// CommentColumns describes the columns of a "table" or "view", given as names
-	// and plain comments in turn. Its statements end lines with semicolons.
-	CommentColumns(kind, relation string, pairs ...string) string
 }
 
 // FileReader is a Dialect whose sources can be local files.
@@ -100,29 +92,22 @@ type Order struct {
 	Descending bool
 }
 
-// Traits are the facts about a warehouse that change what a run does.
+// Traits are the facts about an engine that change how it is read.
 type Traits struct {
-	// TransactionalDDL is false where a CREATE or DROP commits the transaction.
-	TransactionalDDL bool
 	// SingleProcess is true where only one process can be connected.
 	SingleProcess bool
-	// LocksTables is true where an UPDATE or DELETE locks its whole table until the commit.
-	LocksTables bool
 	// Metered is true where every statement keeps a billed warehouse awake.
 	Metered bool
 	// Sessionless is true where a pooler may swap a connection between two transactions, or the
 	// server close it. No setting or temporary table can then outlast a transaction.
 	Sessionless bool
-	// Begin starts a transaction, if plain BEGIN is not enough.
-	Begin string
+	// CannotTestJSON is true where the only way to find out whether text is JSON is to parse it, which
+	// fails if it is not. ToJSON may then fail on a broken array or object, and IsJSON must not be used.
+	CannotTestJSON bool
 	// BeginRead starts a transaction for one query, where a query needs settings.
 	BeginRead string
-	// ForScans tunes a transaction for the large joins and sorts of a monitor's statements.
-	ForScans string
-	// Analyze goes before a new table's name, where a planner must be told to look at it.
-	Analyze string
-	// LongText follows the type of a column of prose, where the default compression suits that badly.
-	LongText string
+	// BeginScan is BeginRead for the large joins and sorts of a monitor's statements.
+	BeginScan string
 	// Fence ends a subquery whose columns must be computed once, not at each use.
 	Fence string
 	// Rescanned marks a CTE to be computed again at each use, where that costs less than sorting its text.

@@ -8,7 +8,7 @@ import (
 	"regexp"
 )
 
-// ErrWrites is what Warehouse.ReadOnly returns for a statement that would write.
+// ErrWrites is what Source.ReadOnly returns for a statement that would write.
 var ErrWrites = errors.New("the statement would write, and this connection is read-only")
 
 // CallMayWrite is ErrWrites for a statement that calls a function which is not known only to read.
@@ -23,13 +23,13 @@ type ReadChecker interface {
 }
 
 // Read runs a user's statement, unless it would write to a table, a file or anything else.
-func Read(ctx context.Context, warehouse Warehouse, statement string, read func(*sql.Rows) error) error {
-	if checker, ok := warehouse.(ReadChecker); ok {
+func Read(ctx context.Context, source Source, statement string, read func(*sql.Rows) error) error {
+	if checker, ok := source.(ReadChecker); ok {
 		if err := checker.CheckReads(ctx, statement); err != nil {
 			return err
 		}
 	}
-	return warehouse.ReadOnly(ctx, statement, read)
+	return source.ReadOnly(ctx, statement, read)
 }
 
 // Blank is a pattern for one space or comment in DuckDB's or Postgres's SQL. It matches

@@ -18,6 +18,8 @@ const (
 // Agent says where an agent's spans are. With no table, query or files, they
 // are the rows of Assay's own spans table that carry its name.
 type Agent struct {
+	// Source names the table under [sources] that holds them. If it is empty, the warehouse does.
+	Source  string         `toml:"source"`
 	Table   SQL            `toml:"table"`
 	Query   SQL            `toml:"query"`
 	Files   string         `toml:"files"`
@@ -30,7 +32,14 @@ type Agent struct {
 // Loaded tells whether the agent's spans are in Assay's own table.
 func (a *Agent) Loaded() bool { return a.Table == nil && a.Query == nil && a.Files == "" }
 
-func (a *Agent) validate(at Place) {
+func (a *Agent) validate(sources []string, at Place) {
+	switch {
+	case a.Source == "":
+	case !slices.Contains(sources, a.Source):
+		at.Key("source").Unknown("source", a.Source, sources)
+	case a.Loaded():
+		at.Errorf("has a source, so it needs a table, a query or files to read there")
+	}
 	if a.Table != nil && a.Query != nil || a.Files != "" && (a.Table != nil || a.Query != nil) {
 		at.Errorf("has more than one of table, query and files; keep one")
 	}

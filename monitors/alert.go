@@ -80,7 +80,7 @@ func (a *Alert) IsFact() bool {
 func (a *Alert) validate(m *Monitor, at Place) string {
 	a.Metric = cmp.Or(a.Metric, MetricMean)
 	at.Key("metric").OneOf(&a.Metric, Metrics...)
-	a.validateEvaluator(m.Evaluators(), at.Key("evaluator"))
+	a.validateEvaluator(m.EvaluatorNames(), at.Key("evaluator"))
 	if a.Name == "" {
 		a.Name = strings.TrimPrefix(a.Evaluator+"-"+a.Metric, "-")
 	}

@@ -45,6 +45,9 @@ func (c *Check) InWarehouse() bool {
 	return !slices.Contains([]string{"json_schema", "rouge", "bleu", "exact"}, c.Type)
 }
 
+// ReadsJSON tells whether the check's SQL must test text for being JSON.
+func (c *Check) ReadsJSON() bool { return c.Type == "json_valid" || c.Type == "json_keys" }
+
 // OnSample tells whether the check covers only the sampled units.
 func (c *Check) OnSample() bool { return c.On == "sample" }
 

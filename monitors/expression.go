@@ -154,3 +154,16 @@ func (m *Monitor) FieldsIn(s SQL, dialect string) []string {
 	}
 	return fields
 }
+
+// Names lists the names in the SQL, among which are the fields that it reads.
+func (s SQL) Names() []string {
+	var names []string
+	for dialect, text := range s {
+		for _, token := range Tokenize(text, dialect) {
+			if token.Kind == Word || token.Kind == Reference {
+				names = append(names, token.Name)
+			}
+		}
+	}
+	return names
+}

@@ -167,8 +167,8 @@ func checkName(name string, at Place) {
 	}
 }
 
-// Evaluators names the monitor's judges, then its checks.
-func (m *Monitor) Evaluators() []string {
+// EvaluatorNames names the monitor's judges, then its checks.
+func (m *Monitor) EvaluatorNames() []string {
 	var names []string
 	for _, judge := range m.Judges {
 		names = append(names, judge.Name)
@@ -194,3 +194,13 @@ func (m *Monitor) Check(name string) *Check {
 	}
 	return nil
 }
+
+// Remembered is as much of a monitor as some text gives, whatever its mistakes.
+func Remembered(name, text string) *Monitor {
+	m := cmp.Or(Parse(name+".toml", []byte(text), new(Problems)), &Monitor{})
+	m.Name = name
+	return m
+}
+
+// TellsFailures tells whether channels hear when the monitor cannot do its job.
+func (m *Monitor) TellsFailures() bool { return m.NotifyFailures && len(m.Notify) > 0 }

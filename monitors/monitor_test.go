@@ -104,7 +104,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("[[judge]]\nname = 'j'\nscale = [1, 5]\nprompt = '{{output}}'\n[[alert]]\nop = '<'\nthreshold = 1\n[env.a.agents.b]\ntable = '${T}'")
 	f.Fuzz(func(t *testing.T, text string) {
 		var problems Problems
-		if m := Parse("m.toml", []byte(text), &problems); problems == nil && (m == nil || len(m.Evaluators()) == 0) {
+		if m := Parse("m.toml", []byte(text), &problems); problems == nil && (m == nil || len(m.EvaluatorNames()) == 0) {
 			t.Error("a monitor that cannot run has no problem")
 		}
 		ParseSettings([]byte(text), "a", func(string) (string, bool) { return "", false }, &problems)

@@ -16,6 +16,7 @@ const SettingsFile = "assay.toml"
 // Settings is assay.toml, with one environment laid over it.
 type Settings struct {
 	Warehouse Warehouse           `toml:"warehouse"`
+	Sources   map[string]*Source  `toml:"sources"`
 	Agents    map[string]*Agent   `toml:"agents"`
 	Models    map[string]*Model   `toml:"models"`
 	Channels  map[string]*Channel `toml:"channels"`
@@ -99,12 +100,14 @@ func (s *Settings) validate(at Place) {
 	if s.Warehouse.Retention != nil && s.Warehouse.Retention.Duration < shortestRetention {
 		in.Key("warehouse").Key("retention").Errorf(`must be at least "7d"`)
 	}
-	if s.Warehouse.StatementTimeout != nil && s.Warehouse.StatementTimeout.Duration < time.Second {
-		in.Key("warehouse").Key("statement_timeout").Errorf(`must be at least "1s"`)
+	checkStatementTimeout(s.Warehouse.StatementTimeout, in.Key("warehouse"))
+	sources := slices.Sorted(maps.Keys(s.Sources))
+	for _, name := range sources {
+		s.Sources[name].validate(in.Key("sources").Key(name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Agents)) {
 		s.Agents[name].Name = name
-		s.Agents[name].validate(in.Key("agents").Key(name))
+		s.Agents[name].validate(sources, in.Key("agents").Key(name))
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Models)) {
 		s.Models[name].validate(in.Key("models").Key(name))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/spool"
 	"github.com/assay/assay/sql/compile"
 )
@@ -74,8 +75,8 @@ func (s *stratum) weight() float64 { return s.population / float64(s.done) }
 func (x *run) withBatch(ctx context.Context, ranges []bucket.Range, evaluators []*evaluator, use func(*batch) error) error {
 	b := &batch{run: x, ranges: ranges, evaluators: evaluators, progressBefore: x.progress}
 	for _, e := range evaluators {
-		if e.judge != nil {
-			b.judges = append(b.judges, e.judge)
+		if e.Judge != nil {
+			b.judges = append(b.judges, e.Judge)
 		}
 	}
 	b.reset()
@@ -98,7 +99,7 @@ func (b *batch) addStatistics(statistics *compile.Statistics) error {
 	}
 	b.buckets[statistics.BucketStart].statistics = *statistics
 	for _, e := range b.evaluators {
-		if e.coversAll() && statistics.Checks[e.name].Scored > 0 {
+		if e.coversAll() && statistics.Checks[e.Name].Scored > 0 {
 			e.found = true
 		}
 	}
@@ -120,7 +121,7 @@ func (b *batch) addPick(pick *compile.Pick) error {
 // maskSegment hides credentials in a label, and keeps different labels different.
 func (b *batch) maskSegment(label string) string {
 	if masked := b.monitor.Masker.Mask(label); masked != label {
-		return masked + " #" + shortHash(label)
+		return masked + " #" + results.ShortHash(label)
 	}
 	return label
 }

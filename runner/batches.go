@@ -23,15 +23,17 @@ const (
 // evaluateBatches evaluates and publishes the due buckets, a batch at a time. Once the
 // judges stop, for whatever reason, the rest of the buckets still get their checks.
 func (x *run) evaluateBatches(ctx context.Context) error {
-	if len(x.plan.due) == 0 && len(x.plan.closed) == 0 {
+	if len(x.plan.Due) == 0 && len(x.plan.Closed) == 0 {
 		return nil
 	}
-	if err := x.query.Bind(ctx, x.store); err != nil {
+	if err := x.prepareEvaluators(ctx); err != nil {
 		return err
 	}
-	x.evaluators = x.prepareEvaluators(x.monitor, x.query)
+	if note := x.reader.SampleOnlyNote(); note != "" {
+		x.report.noteOnce(note)
+	}
 	defer x.summarize()
-	x.progress.Buckets = len(x.plan.due)
+	x.progress.Buckets = len(x.plan.Due)
 
 	var judgeErr error
 	for _, ranges := range x.batches() {
@@ -69,7 +71,7 @@ func (x *run) unlessPending(err error) error {
 
 // publishChecks evaluates the checks alone, for buckets that the judges have not finished.
 func (x *run) publishChecks(ctx context.Context, ranges []bucket.Range) error {
-	checks := slices.DeleteFunc(x.evaluatorsOf(ranges), func(e *evaluator) bool { return e.judge != nil })
+	checks := slices.DeleteFunc(x.evaluatorsOf(ranges), func(e *evaluator) bool { return e.Judge != nil })
 	unchecked := slices.DeleteFunc(slices.Clone(ranges), x.checked)
 	if len(checks) == 0 || len(unchecked) == 0 || x.DryRun {
 		return nil
@@ -81,13 +83,13 @@ func (x *run) publishChecks(ctx context.Context, ranges []bucket.Range) error {
 
 // checked tells whether an earlier run published a bucket's checks, as they would be now.
 func (x *run) checked(r bucket.Range) bool {
-	known := x.plan.known[r]
-	return known.State == results.BucketChecked && string(known.Versions) == x.plan.versions && !x.changed(x.plan, r)
+	known := x.plan.Known[r]
+	return known.State == results.BucketChecked && string(known.Versions) == x.plan.Versions && !x.plan.Changed(r)
 }
 
 func (x *run) noteWaiting(ranges []bucket.Range) {
 	for _, r := range ranges {
-		if since := x.plan.known[r].WaitingSince; since != nil {
+		if since := x.plan.Known[r].WaitingSince; since != nil {
 			x.waitingSince = bucket.Earlier(cmp.Or(x.waitingSince, *since), *since)
 		}
 	}
@@ -96,7 +98,7 @@ func (x *run) noteWaiting(ranges []bucket.Range) {
 // evaluatorsOf lists those that a batch's buckets are due for.
 func (x *run) evaluatorsOf(ranges []bucket.Range) []*evaluator {
 	return slices.DeleteFunc(slices.Clone(x.evaluators), func(e *evaluator) bool {
-		return len(ranges) > 0 && slices.Contains(x.plan.kept[ranges[0]], e.name)
+		return len(ranges) > 0 && slices.Contains(x.plan.Kept[ranges[0]], e.Name)
 	})
 }
 
@@ -106,8 +108,8 @@ func (x *run) evaluatorsOf(ranges []bucket.Range) []*evaluator {
 // has been partly paid for goes before them, or a small budget would never finish any.
 func (x *run) batches() [][]bucket.Range {
 	var begun, rest []bucket.Range
-	for _, b := range x.plan.due {
-		if x.plan.known[b].Judged > 0 {
+	for _, b := range x.plan.Due {
+		if x.plan.Known[b].Judged > 0 {
 			begun = append(begun, b)
 		} else {
 			rest = append(rest, b)
@@ -126,13 +128,13 @@ func (x *run) split(buckets []bucket.Range) [][]bucket.Range {
 	var current []bucket.Range
 	var units, rows int64
 	for _, b := range buckets {
-		size := x.plan.census[b.Start].SourceRows
+		size := x.plan.Census[b.Start].SourceRows
 		sampled := min(int64(x.monitor.Sample.Max), size)
 		if len(current) > 0 {
 			// A metered warehouse bills each statement, and every batch reads again the margins around it.
-			large := rows >= maxBatchRows && !x.store.Traits().Metered && current[0].End.Sub(b.End) >= 4*x.query.Margin()
+			large := rows >= maxBatchRows && !x.reader.Query.Traits().Metered && current[0].End.Sub(b.End) >= 4*x.reader.Query.Margin()
 			full := len(current) == maxBatchBuckets || units > 0 && units+sampled > maxBatchUnits
-			if large || full || !slices.Equal(x.plan.kept[b], x.plan.kept[current[0]]) {
+			if large || full || !slices.Equal(x.plan.Kept[b], x.plan.Kept[current[0]]) {
 				batches = append(batches, current)
 				current = nil
 				units = 0

@@ -10,9 +10,9 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/stats"
-	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/scoring"
@@ -31,11 +31,12 @@ type canary struct {
 
 // runCanaries has each judge whose canary is due score its fixed set again, past the cache.
 func (x *run) runCanaries(ctx context.Context) error {
-	for _, j := range x.monitor.PreparedJudges {
+	for _, j := range x.monitor.PreparedJudges() {
 		if !j.Definition().Canary.On() {
 			continue
 		}
-		changes, err := (&canary{x, j, x.judgeVersion(x.monitor, j.Name())}).watch(ctx)
+		c := &canary{run: x, judge: j, version: x.judgeVersion(j.Name())}
+		changes, err := c.watch(ctx)
 		x.report.Alerts = append(x.report.Alerts, changes...)
 		if err != nil {
 			return fmt.Errorf("the canary of %s: %w", j.Name(), err)
@@ -44,11 +45,11 @@ func (x *run) runCanaries(ctx context.Context) error {
 	return nil
 }
 
-func (r *Runner) judgeVersion(m *config.Monitor, name string) results.JudgeVersion {
-	return results.JudgeVersion{Monitor: m.Name, Evaluator: name, Version: r.Version(m, name)}
+func (x *run) judgeVersion(name string) results.JudgeVersion {
+	return results.JudgeVersion{Monitor: x.monitor.Name, Evaluator: name, Version: x.monitor.Evaluator(name).Version}
 }
 
-func (c *canary) watch(ctx context.Context) ([]AlertChange, error) {
+func (c *canary) watch(ctx context.Context) ([]alert.Change, error) {
 	s := c.store
 	definition := c.judge.Definition().Canary
 	last, err := s.LastCanary(ctx, c.version)
@@ -58,9 +59,11 @@ func (c *canary) watch(ctx context.Context) ([]AlertChange, error) {
 		return nil, err
 	}
 	if last.State == results.CanaryMoved {
-		if accepted, err := c.accepted(ctx); err != nil {
+		accepted, err := c.accepted(ctx)
+		if err != nil {
 			return nil, err
-		} else if accepted {
+		}
+		if accepted {
 			return nil, c.takeReference(ctx, monitors.SmallestCanary)
 		}
 	}
@@ -82,10 +85,7 @@ func (c *canary) watch(ctx context.Context) ([]AlertChange, error) {
 	if found.PValue <= movedChance || last.State == results.CanaryMoved && found.PValue <= backChance {
 		found.State = results.CanaryMoved
 	}
-	changes, err := c.ReportJudgeDrift(ctx, s, c.monitor, JudgeDrift{
-		Judge: c.judge.Name(), Drifted: found.State == results.CanaryMoved, Summary: "The judge itself has moved: " + describeCanary(found) + ".", Now: c.Now,
-		Observed: &found.Mean, ExpectedLow: &found.ReferenceMean, ExpectedHigh: &found.ReferenceMean,
-	})
+	changes, err := c.reportDrift(ctx, found)
 	if err == nil {
 		err = s.SaveCanary(ctx, found)
 	}
@@ -153,8 +153,8 @@ func (c *canary) chooseSet(ctx context.Context) (units []*trace.Unit, err error)
 	for i, candidate := range candidates {
 		ids[i] = candidate.UnitID
 	}
-	pinned := &Runner{Project: c.Project, Store: c.store}
-	err = pinned.UnitsByID(ctx, c.monitor, ids, c.judge.Fields(), func(found *trace.Unit) error {
+	wanted := source.Wanted{IDs: ids, Scored: candidates, Fields: c.judge.Fields()}
+	err = c.sources(c.store).UnitsByID(ctx, c.monitor, wanted, func(found *trace.Unit) error {
 		fields := map[string]string{}
 		for _, name := range c.judge.Fields() {
 			if text, has := found.Field(name); has {
@@ -186,10 +186,8 @@ func (c *canary) check(ctx context.Context, set []results.CanaryUnit) (results.C
 
 func (c *canary) score(ctx context.Context, units []*trace.Unit) ([]judge.Verdict, error) {
 	found := make([]judge.Verdict, len(units))
-	job := scoring.Job{
-		Store: c.store, Settings: c.Project.Settings, Monitor: c.monitor.Monitor, Judges: []*judge.Judge{c.judge},
-		RunID: c.RunID, Allowance: c.Allowance, Fresh: true,
-	}
+	job := c.job(c.judge)
+	job.Fresh = true
 	tally, err := c.Scoring.Score(ctx, job, scoring.Each(units), func(i int, _ *trace.Unit, verdicts []judge.Verdict) error {
 		found[i] = verdicts[0]
 		return nil
@@ -227,7 +225,9 @@ func (c *canary) compare(set []results.CanaryUnit, verdicts []judge.Verdict) (re
 	}
 	found.Mean /= float64(found.Units)
 	found.ReferenceMean /= float64(found.Units)
-	found.PValue, found.Model, found.ReferenceModel = stats.Drift(first, second, latest), names(models), names(referenceModels)
+	found.PValue = stats.Drift(first, second, latest)
+	found.Model = names(models)
+	found.ReferenceModel = names(referenceModels)
 	return found, nil
 }
 
@@ -241,11 +241,11 @@ func describeCanary(c results.Canary) string {
 
 // judgeNote says, for an alert on a judge's scores, whether the judge itself was stable.
 // It is empty for an evaluator with no canary.
-func (r *Runner) judgeNote(ctx context.Context, s *store.Store, m *config.Monitor, evaluator string) (string, error) {
-	if j := m.PreparedJudge(evaluator); j == nil || !j.Definition().Canary.On() {
+func (x *run) judgeNote(ctx context.Context, evaluator string) (string, error) {
+	if j := x.monitor.PreparedJudge(evaluator); j == nil || !j.Definition().Canary.On() {
 		return "", nil
 	}
-	last, err := s.LastCanary(ctx, r.judgeVersion(m, evaluator))
+	last, err := x.store.LastCanary(ctx, x.judgeVersion(evaluator))
 	when := last.CheckedAt.Format("at 2006-01-02 15:04Z") // the note is stored, so "just now" would go stale
 	switch {
 	case errors.Is(err, results.ErrNotFound) || last.State == results.CanaryReference:

@@ -11,24 +11,26 @@ import (
 
 // definitionHash changes with any edit that could mend the monitor or alter its alerts, in its own file or in assay.toml.
 func (x *run) definitionHash() string {
-	parts := append(x.versions(x.monitor), x.monitor.Definition, string(x.owner.Source))
-	for _, j := range x.monitor.PreparedJudges {
+	parts := append(x.monitor.Versions(), x.monitor.Definition, string(x.owner.Source))
+	for _, j := range x.monitor.PreparedJudges() {
 		for _, name := range j.Models() {
 			if model := x.Project.Settings.Models[name]; model != nil {
 				parts = append(parts, judge.ModelFingerprint(model), model.BaseURL)
 			}
 		}
 	}
-	return shortHash(parts...)
+	return results.ShortHash(parts...)
 }
 
 // define keeps the monitors table up to date.
 func (x *run) define(ctx context.Context) error {
-	if !x.plan.redefined {
+	if !x.plan.Redefined {
 		return nil
 	}
-	if err := x.migrateVersions(ctx); err != nil {
-		return err
+	for series, current := range x.plan.Renamed {
+		if err := x.lease.RenameVersion(ctx, series, current); err != nil {
+			return err
+		}
 	}
 	m := x.monitor
 	tags, _ := json.Marshal(append([]string{}, m.Tags...))

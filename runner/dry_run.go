@@ -7,8 +7,8 @@ import (
 	"github.com/assay/assay/monitors"
 )
 
-// rehearse is the pipeline for a dry run.
-func (x *run) rehearse(ctx context.Context) error {
+// dryRun is the pipeline for a dry run.
+func (x *run) dryRun(ctx context.Context) error {
 	x.noteRewind()
 	if err := x.evaluateBatches(ctx); err != nil {
 		return err
@@ -34,13 +34,13 @@ func (x *run) noteBudgets() {
 
 // describeRetirements says, in a dry run, which open alerts an edit has left with no condition.
 func (x *run) describeRetirements(ctx context.Context) error {
-	if !x.plan.redefined {
+	if !x.plan.Redefined {
 		return nil
 	}
 	active, err := x.store.Alerts(ctx, results.AlertFilter{Monitor: x.monitor.Name, Active: true})
-	test := x.newTest()
+	evaluation := x.newEvaluation()
 	for _, a := range active {
-		if !test.IsCurrent(&a) {
+		if !evaluation.IsCurrent(&a) {
 			x.report.edit("The alert %s closes as retired, since its condition %s is gone or now tests something else.", a.AlertID, a.Alert)
 		}
 	}

@@ -29,8 +29,8 @@ func (x *run) neverFound() []*evaluator {
 func (x *run) recallFound(ctx context.Context) error {
 	var names []string
 	for _, e := range x.neverFound() {
-		if !slices.Contains(trace.StoredFields, e.missingField) || x.query.Source().Has(e.missingField) {
-			names = append(names, e.name)
+		if !slices.Contains(trace.StoredFields, e.missingField) || x.reader.Spans.Has(e.missingField) {
+			names = append(names, e.Name)
 		}
 	}
 	if len(names) == 0 {
@@ -38,7 +38,7 @@ func (x *run) recallFound(ctx context.Context) error {
 	}
 	found, err := x.store.EverEvaluated(ctx, x.monitor.Name, names)
 	for _, e := range x.evaluators {
-		e.found = e.found || slices.Contains(found, e.name)
+		e.found = e.found || slices.Contains(found, e.Name)
 	}
 	return err
 }
@@ -49,11 +49,11 @@ var errNothingScored = errors.New("nothing was scored")
 func (x *run) checkSomethingWasScored() error {
 	var failures []error
 	for _, e := range x.neverFound() {
-		failures = append(failures, fmt.Errorf("%w: %s has never found %s in any unit; check the filters, and %s", errNothingScored, e.name, e.missingField, x.whereMissing(e)))
+		failures = append(failures, fmt.Errorf("%w: %s has never found %s in any unit; check the filters, and %s", errNothingScored, e.Name, e.missingField, x.whereMissing(e)))
 	}
 	for _, e := range x.evaluators {
-		if e.judge != nil && e.total.Scored == 0 && e.total.Errors > 0 {
-			failures = append(failures, fmt.Errorf("%w: every judgment of %s failed, for example: %s", errNothingScored, e.name, e.total.FirstError))
+		if e.Judge != nil && e.total.Scored == 0 && e.total.Errors > 0 {
+			failures = append(failures, fmt.Errorf("%w: every judgment of %s failed, for example: %s", errNothingScored, e.Name, e.total.FirstError))
 		}
 	}
 	return errors.Join(failures...)
@@ -65,7 +65,7 @@ func (x *run) whereMissing(e *evaluator) string {
 	case e.missingField == "":
 		return ""
 	case slices.Contains(trace.TranscriptFields, e.missingField):
-		return x.query.Source().Mapping("output")
+		return x.reader.Spans.Mapping("output")
 	}
-	return x.query.Source().Mapping(e.missingField)
+	return x.reader.Spans.Mapping(e.missingField)
 }

@@ -44,10 +44,10 @@ func (b *batch) judgePicks(ctx context.Context, chosen func(*compile.Pick) bool)
 			}
 		}
 	}
-	job := scoring.Job{
-		Store: b.store, Settings: b.Project.Settings, Monitor: b.monitor.Monitor, Judges: b.judges,
-		RunID: b.RunID, Allowance: b.Allowance, DryRun: b.DryRun, Batch: !b.learning, RetryAll: b.plan.mends,
-	}
+	job := b.job(b.judges...)
+	job.DryRun = b.DryRun
+	job.Batch = !b.learning
+	job.RetryAll = b.plan.Mends
 	tally, err := b.Scoring.Score(ctx, job, units, func(index int, unit *trace.Unit, verdicts []judge.Verdict) error {
 		mutex.Lock()
 		pick := inFlight[index]
@@ -60,4 +60,12 @@ func (b *batch) judgePicks(ctx context.Context, chosen func(*compile.Pick) bool)
 	b.report.PromptTokens += tally.PromptTokens
 	b.report.CostUSD += tally.CostUSD
 	return err
+}
+
+// job charges some judges' calls to the run.
+func (x *run) job(judges ...*judge.Judge) scoring.Job {
+	return scoring.Job{
+		Store: x.store, OpenSource: x.OpenSource, Settings: x.Project.Settings, Monitor: x.monitor.Monitor,
+		Judges: judges, RunID: x.RunID, Allowance: x.Allowance,
+	}
 }

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"reflect"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/assay/assay/evaluators/anomaly"
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/runner/plan"
 )
 
 const (
@@ -29,95 +26,6 @@ const (
 	shortPast, longPast = 14 * 24 * time.Hour, 28 * 24 * time.Hour
 )
 
-// lesson is a baseline to learn, for a version that an anomaly condition watches and that has too little history.
-type lesson struct {
-	results.Series
-	// until is the start of the version's first bucket, where the past ends.
-	until time.Time
-	// valued is false if only the population is watched, which takes no evaluation.
-	valued bool
-}
-
-// chooseLessons finds the baselines that a new or edited monitor lacks.
-func (x *run) chooseLessons(ctx context.Context, p *plan, position *results.Position, published map[string][]results.Count) ([]lesson, error) {
-	m := x.monitor
-	watched := slices.ContainsFunc(m.Alerts, func(a monitors.Alert) bool { return a.Anomalous() })
-	if !m.Learn || !watched || !p.redefined && !p.first && !p.learning || p.first && len(p.due) == 0 {
-		return nil, nil
-	}
-	learnt, err := x.store.LearntBaselines(ctx, m.Name)
-	if err != nil {
-		return nil, err
-	}
-	p.resegmented, err = x.hasNewSegments(ctx, p, position)
-	if err != nil {
-		return nil, err
-	}
-	var lessons []lesson
-	for _, evaluator := range m.Evaluators() {
-		l := lesson{Series: results.Series{Evaluator: evaluator, Version: x.Version(m, evaluator)}}
-		wanted := false
-		anew := false
-		for _, a := range m.Alerts {
-			if a.Anomalous() && a.Evaluator == evaluator {
-				wanted = true
-				anew = anew || p.resegmented && a.On != monitors.OnBucket
-				l.valued = l.valued || a.Metric != monitors.MetricPopulation
-			}
-		}
-		evaluated, done := learnt[l.Series]
-		if !wanted || done && (evaluated > 0 || !l.valued) && !anew {
-			continue
-		}
-		l.until = *cmp.Or(position.FollowedUntil, &p.followedUntil)
-		history := 0
-		for _, c := range published[evaluator] {
-			if c.Version == l.Version && !anew {
-				l.until = bucket.Earlier(l.until, c.Start)
-				history += int(min(1, c.Scored))
-			}
-		}
-		for _, b := range p.due {
-			if !slices.Contains(p.kept[b], evaluator) {
-				l.until = bucket.Earlier(l.until, b.Start)
-			}
-			if x.backfills() && p.census[b.Start].SourceRows > 0 {
-				history++
-			}
-		}
-		if history <= (anomaly.Options{Daily: m.Calendar.Daily}).Warmup() {
-			lessons = append(lessons, l)
-		}
-	}
-	return lessons, nil
-}
-
-// While a baseline is yet to be learnt, one of these follows the tested definition, so that the next run goes on with it.
-const (
-	learningVersions = " learning"
-	learningSegments = " learning segments"
-)
-
-func (p *plan) learningMark() string {
-	if p.resegmented {
-		return learningSegments
-	}
-	return learningVersions
-}
-
-// hasNewSegments tells whether an edit has changed the segments, none of which then has a history.
-func (x *run) hasNewSegments(ctx context.Context, p *plan, position *results.Position) (bool, error) {
-	m := x.monitor
-	if p.first || len(m.Segments) == 0 {
-		return false, nil
-	}
-	if strings.HasSuffix(string(position.EvaluatedDefinition), learningSegments) {
-		return true, nil
-	}
-	text, err := x.store.LastDefinition(ctx, m.Name)
-	return text != "" && !reflect.DeepEqual(rememberedMonitor(m.Name, text).Segments, m.Segments), err
-}
-
 // learn samples the past for the plan's lessons, and leaves in the plan those that must wait for a later run.
 // Unless mayJudge, it takes only those that need no judge.
 func (x *run) learn(ctx context.Context, mayJudge bool) error {
@@ -125,15 +33,15 @@ func (x *run) learn(ctx context.Context, mayJudge bool) error {
 		return nil
 	}
 	// One scan serves all the lessons whose past ends at the same time.
-	byEnd := map[time.Time][]lesson{}
-	for _, l := range x.plan.lessons {
+	byEnd := map[time.Time][]plan.Lesson{}
+	for _, l := range x.plan.Lessons {
 		if !x.needsJudge(l) || mayJudge && !x.isFailing(l.Evaluator) {
-			byEnd[l.until] = append(byEnd[l.until], l)
+			byEnd[l.Until] = append(byEnd[l.Until], l)
 		}
 	}
 	for _, until := range slices.SortedFunc(maps.Keys(byEnd), time.Time.Compare) {
 		learnt, err := x.learnUntil(ctx, until, byEnd[until])
-		x.plan.lessons = slices.DeleteFunc(x.plan.lessons, func(l lesson) bool { return slices.Contains(learnt, l.Series) })
+		x.plan.Lessons = slices.DeleteFunc(x.plan.Lessons, func(l plan.Lesson) bool { return slices.Contains(learnt, l.Series) })
 		if err != nil {
 			return err
 		}
@@ -144,19 +52,19 @@ func (x *run) learn(ctx context.Context, mayJudge bool) error {
 // isFailing tells whether a judge gives errors in place of scores, so that its calls would be wasted.
 func (x *run) isFailing(name string) bool {
 	for _, e := range x.evaluators {
-		if e.name == name && e.total.Scored+e.total.Errors > 0 {
+		if e.Name == name && e.total.Scored+e.total.Errors > 0 {
 			return e.total.Scored == 0
 		}
 	}
 	return slices.ContainsFunc(x.troubles, func(t results.Trouble) bool { return t.Kind == results.TroubleJudge && t.Evaluator == name })
 }
 
-func (x *run) needsJudge(l lesson) bool {
-	return l.valued && x.monitor.PreparedJudge(l.Evaluator) != nil
+func (x *run) needsJudge(l plan.Lesson) bool {
+	return l.Valued && x.monitor.PreparedJudge(l.Evaluator) != nil
 }
 
 // learnUntil returns the series that it is done with, even if a judge stopped before the rest.
-func (x *run) learnUntil(ctx context.Context, until time.Time, lessons []lesson) ([]results.Series, error) {
+func (x *run) learnUntil(ctx context.Context, until time.Time, lessons []plan.Lesson) ([]results.Series, error) {
 	past, err := x.pastUntil(ctx, until)
 	if err != nil {
 		return nil, err
@@ -190,6 +98,6 @@ func (x *run) learnUntil(ctx context.Context, until time.Time, lessons []lesson)
 	if err != nil {
 		return nil, err
 	}
-	x.plan.untestedFrom = bucket.Earlier(cmp.Or(x.plan.untestedFrom, until), until)
+	x.plan.UnevaluatedFrom = bucket.Earlier(cmp.Or(x.plan.UnevaluatedFrom, until), until)
 	return learnt, judgeErr
 }

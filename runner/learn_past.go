@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/spool"
 	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/runner/plan"
 	"github.com/assay/assay/runner/scoring"
 	"github.com/assay/assay/sql/compile"
 )
@@ -32,7 +33,7 @@ type past struct {
 func (x *run) pastUntil(ctx context.Context, until time.Time) (*past, error) {
 	calendar := x.monitor.Calendar
 	buckets := calendar.Between(until.Add(-longPast), calendar.At(until).Start)
-	census, err := x.count(ctx, buckets)
+	census, err := x.reader.Census(ctx, buckets, slices.DeleteFunc(slices.Clone(buckets), x.plan.Settled))
 	if err != nil {
 		return nil, err
 	}
@@ -48,9 +49,9 @@ func (x *run) pastUntil(ctx context.Context, until time.Time) (*past, error) {
 }
 
 // scan counts the units of every bucket, and computes the checks that have a lesson.
-func (p *past) scan(ctx context.Context, lessons []lesson) error {
+func (p *past) scan(ctx context.Context, lessons []plan.Lesson) error {
 	var checks []string
-	var judges []lesson
+	var judges []plan.Lesson
 	for _, l := range lessons {
 		if p.run.monitor.PreparedJudge(l.Evaluator) == nil {
 			checks = append(checks, l.Evaluator)
@@ -87,7 +88,7 @@ func (p *past) hasUnits() bool {
 }
 
 // judge spreads a judge's calls over the buckets that have units.
-func (p *past) judge(ctx context.Context, l lesson) error {
+func (p *past) judge(ctx context.Context, l plan.Lesson) error {
 	x := p.run
 	candidates := slices.DeleteFunc(slices.Clone(p.buckets), func(b bucket.Range) bool { return p.population[b] == 0 })
 	if len(candidates) == 0 {
@@ -131,33 +132,20 @@ func scattered(buckets []bucket.Range) []bucket.Range {
 
 // sampler is the run as if its monitor had only some evaluators, and a small sample.
 func (p *past) sampler(ctx context.Context, evaluators []string, perBucket int) (*run, error) {
-	definition := *p.run.monitor.Monitor
-	definition.Sample = monitors.Sample{Max: min(perBucket, definition.Sample.Max)}
-	definition.Checks = slices.DeleteFunc(slices.Clone(definition.Checks), func(c monitors.Check) bool { return !slices.Contains(evaluators, c.Name) })
-	m := *p.run.monitor
-	m.Monitor = &definition
-	m.PreparedJudges = nil
-	for _, name := range evaluators {
-		if j := p.run.monitor.PreparedJudge(name); j != nil {
-			m.PreparedJudges = append(m.PreparedJudges, j)
-		}
-	}
-
 	x := *p.run
-	x.monitor = &m
-	x.plan = &plan{census: p.census}
+	x.monitor = x.monitor.Only(evaluators...).With(func(m *monitors.Monitor) {
+		m.Sample = monitors.Sample{Max: min(perBucket, m.Sample.Max)}
+	})
+	x.plan = &plan.Plan{Census: p.census, LookbackEdge: x.plan.LookbackEdge}
+	x.withheldBuckets = nil
 	x.Progress = nil
 	x.learning = true
 	var err error
-	x.query, err = x.compile(ctx, x.store, &m, nil)
+	x.reader, err = x.sources(x.store).Reader(ctx, x.monitor)
 	if err != nil {
 		return nil, err
 	}
-	if err := x.query.Bind(ctx, x.store); err != nil {
-		return nil, err
-	}
-	x.evaluators = x.prepareEvaluators(&m, x.query)
-	return &x, nil
+	return &x, x.prepareEvaluators(ctx)
 }
 
 // eachBatch reads some buckets, and passes on each batch of them.
@@ -171,7 +159,7 @@ func (x *run) eachBatch(ctx context.Context, buckets []bucket.Range, use func(*b
 	return nil
 }
 
-func (p *past) addPopulation(lessons []lesson, r bucket.Range, segment string, statistics *compile.Statistics) error {
+func (p *past) addPopulation(lessons []plan.Lesson, r bucket.Range, segment string, statistics *compile.Statistics) error {
 	for _, l := range lessons {
 		err := p.add(&results.SegmentMetric{Segment: segment, Metric: results.Metric{
 			Monitor: p.run.monitor.Name, Evaluator: l.Evaluator, Version: l.Version,

@@ -69,16 +69,16 @@ func (b *batch) count(pick *compile.Pick, outcomes []outcome) {
 func (b *batch) metric(bucketResult *bucketResults, statistics *compile.Statistics, index int) results.Metric {
 	e := b.evaluators[index]
 	m := results.Metric{
-		Monitor: b.monitor.Name, Evaluator: e.name, BucketStart: bucketResult.Start, BucketEnd: bucketResult.End,
-		Version: e.version, Population: statistics.Population,
+		Monitor: b.monitor.Name, Evaluator: e.Name, BucketStart: bucketResult.Start, BucketEnd: bucketResult.End,
+		Version: e.Version, Population: statistics.Population,
 	}
 	var d distribution
 	if e.coversAll() {
-		checked := statistics.Checks[e.name]
+		checked := statistics.Checks[e.Name]
 		m.Scored = checked.Scored
 		m.Errors = checked.Errors
 		m.NotApplicable = m.Population - checked.Scored - checked.Errors
-		d = distributionOfAll(checked, e.sqlCheck.Numeric)
+		d = distributionOfAll(checked, e.check.InSQL.Numeric)
 	} else {
 		segments := []string{statistics.Segment}
 		if statistics.Segment == "" {

@@ -21,18 +21,18 @@ func (b *batch) publish(ctx context.Context, state string) error {
 	if err := b.recallFound(ctx); err != nil {
 		return err
 	}
-	plan := b.plan
+
 	finished := b.finishedRanges()
 	publication := &store.Publication{
-		Replaced: finished, FollowedUntil: plan.followedUntil,
-		Scores: b.scores(wallClock()), Metrics: b.metrics(finished), SegmentMetrics: b.segmentMetrics(finished),
+		Replaced: finished, FollowedUntil: b.plan.FollowedUntil,
+		Scores: b.scores(b.clockTime()), Metrics: b.metrics(finished), SegmentMetrics: b.segmentMetrics(finished),
 	}
 	for _, e := range b.evaluators {
-		publication.Evaluators = append(publication.Evaluators, e.name)
+		publication.Evaluators = append(publication.Evaluators, e.Name)
 	}
 	marked := b.ranges
-	if !plan.begun {
-		marked = plan.due
+	if !b.begun {
+		marked = b.plan.Due
 	}
 	for _, r := range marked {
 		if results := b.buckets[r.Start]; results != nil && results.finished() {
@@ -41,50 +41,51 @@ func (b *batch) publish(ctx context.Context, state string) error {
 			publication.Buckets = append(publication.Buckets, b.markWaiting(r))
 		}
 	}
-	if !plan.begun {
-		publication.Buckets = append(publication.Buckets, plan.closed...)
-		publication.Fresh = !slices.ContainsFunc(publication.Buckets, func(mark results.Bucket) bool { return mark.Start.Before(plan.recordedUntil) })
+	if !b.begun {
+		publication.Buckets = append(publication.Buckets, b.plan.Closed...)
+		publication.Fresh = !slices.ContainsFunc(publication.Buckets, func(mark results.Bucket) bool { return mark.Start.Before(b.plan.RecordedUntil) })
 	}
 	if err := b.lease.Publish(ctx, publication); err != nil {
 		return err
 	}
 
-	plan.begun = true
+	b.begun = true
 	for _, mark := range publication.Buckets {
-		plan.known[mark.Range()] = mark
-		plan.recordedUntil = bucket.Later(plan.recordedUntil, mark.End)
+		b.plan.Known[mark.Range()] = mark
+		b.plan.RecordedUntil = bucket.Later(b.plan.RecordedUntil, mark.End)
 	}
 	for _, r := range finished {
-		plan.untestedFrom = bucket.Earlier(cmp.Or(plan.untestedFrom, r.Start), r.Start)
+		b.plan.UnevaluatedFrom = bucket.Earlier(cmp.Or(b.plan.UnevaluatedFrom, r.Start), r.Start)
 	}
+	b.log.Debug("published", "buckets", len(finished), "state", state)
 	b.account(finished, state)
 	return nil
 }
 
 func (b *batch) markPublished(bucketResult *bucketResults, state string) results.Bucket {
 	r := bucketResult.Range
-	census := b.plan.census[r.Start]
+	census := b.plan.Census[r.Start]
 	mark := results.Bucket{Monitor: b.monitor.Name, Start: r.Start, End: r.End, State: state, SourceRows: census.SourceRows, PublishedAt: &b.Now}
 	mark.Source = b.owner.Source
 	if state == results.BucketChecked {
-		mark.Judged = b.plan.known[r].Judged
+		mark.Judged = b.plan.Known[r].Judged
 		mark.WaitingSince = b.waitingSinceOf(r)
 	} else if bucketResult.retry || len(b.neverFound()) > 0 {
 		mark.State = results.BucketUndone
 	}
-	if !b.settled(r) {
+	if !b.plan.Settled(r) {
 		mark.Checksum = results.Text(census.Checksum)
-		mark.Basis = results.Text(b.plan.basis)
+		mark.Basis = results.Text(b.plan.Basis)
 	}
-	if len(b.plan.kept[r]) == 0 {
-		mark.Versions = results.Text(b.plan.versions)
+	if len(b.plan.Kept[r]) == 0 {
+		mark.Versions = results.Text(b.plan.Versions)
 	}
 	return mark
 }
 
 // markWaiting keeps what was published of a bucket that is left for later.
 func (b *batch) markWaiting(r bucket.Range) results.Bucket {
-	mark := b.plan.known[r]
+	mark := b.plan.Known[r]
 	mark.Monitor = b.monitor.Name
 	mark.Start = r.Start
 	mark.End = r.End
@@ -102,7 +103,7 @@ func (b *batch) markWaiting(r bucket.Range) results.Bucket {
 }
 
 func (b *batch) waitingSinceOf(r bucket.Range) *time.Time {
-	known := b.plan.known[r]
+	known := b.plan.Known[r]
 	if !b.backfills() && (known.State == "" || known.State == results.BucketDone) {
 		return &b.Now
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner/scoring"
 )
@@ -110,8 +111,11 @@ func (e scrubbedError) Error() string { return e.text }
 func (e scrubbedError) Unwrap() error { return e.cause }
 
 // settle sets the status from how the run ended, and returns the error if it is a failure.
-func (r *Report) settle(ctx context.Context, err error, scrub func(string) string) error {
-	r.FinishedAt = new(wallClock())
+func (x *run) settle(ctx context.Context, err error) error {
+	r := x.report
+	scrub := x.Project.Mask
+	_, ofSource := errors.AsType[*source.Error](err)
+	r.FinishedAt = new(x.clockTime())
 	r.Message = results.Text(scrub(string(r.Message)))
 	switch {
 	case err == nil:
@@ -128,7 +132,7 @@ func (r *Report) settle(ctx context.Context, err error, scrub func(string) strin
 		err = fmt.Errorf("stopped before the end: %w", context.Cause(ctx))
 	case errors.Is(err, store.ErrLeaseLost):
 		r.Status = results.RunInterrupted
-	case errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone):
+	case !ofSource && (errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone)):
 		r.Status = results.RunFailed
 		err = fmt.Errorf("lost the connection to the warehouse: %w", err)
 	default:
@@ -143,7 +147,7 @@ func (x *run) summarize() {
 	r := x.report
 	for _, e := range x.evaluators {
 		line := e.total.EvaluatorReport
-		line.Evaluator = e.name
+		line.Evaluator = e.Name
 		line.FirstError = x.Project.Mask(line.FirstError)
 		if e.total.weight > 0 {
 			line.Mean = rounded(e.total.valueSum / e.total.weight)
@@ -154,5 +158,5 @@ func (x *run) summarize() {
 		r.NotApplicable += line.NotApplicable
 		r.Errors += line.Errors
 	}
-	r.Undone = len(x.plan.due) - int(r.Buckets)
+	r.Undone = len(x.plan.Due) - int(r.Buckets)
 }

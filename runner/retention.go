@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/runner/plan"
 )
 
 const (
@@ -22,16 +23,16 @@ func (x *run) prune(ctx context.Context) error {
 	if retention == nil {
 		return nil
 	}
-	now := bucket.Earlier(x.Now, time.Now()) // a --now in the future must not delete today's rows
+	now := bucket.Earlier(x.Now, x.report.StartedAt) // a --now in the future must not delete today's rows
 	pruning := store.Pruning{
 		Monitor: x.monitor.Name, Before: now.Add(-retention.Duration), AroundAlerts: week,
-		Own: append(x.monitorNames(), x.monitor.Name), Unused: time.Now().Add(-unusedAfter),
+		Own: append(x.Project.MonitorNames(), x.monitor.Name), Unused: x.report.StartedAt.Add(-unusedAfter),
 	}
 	if x.monitor.Calendar.Daily {
 		pruning.AroundAlerts = 4 * week
 	}
 	for _, m := range append(slices.Clip(x.Project.Monitors), x.monitor) {
-		pruning.Before = bucket.Earlier(pruning.Before, m.Calendar.Before(lookbackEdge(m.Monitor, now)).Start)
+		pruning.Before = bucket.Earlier(pruning.Before, m.Calendar.Before(plan.LookbackEdge(m.Monitor, now)).Start)
 	}
 	return x.store.Prune(ctx, pruning)
 }

@@ -15,10 +15,10 @@ import (
 // For a filter, the bucket would then pass for empty, and for a check, errors would replace its scores.
 // Such a bucket is withheld: it keeps what it has, and stays due until the SQL or the rows are mended.
 
-func (b *batch) withheld(r bucket.Range) bool { return slices.Contains(b.query.Withheld, r) }
+func (b *batch) withheld(r bucket.Range) bool { return slices.Contains(b.withheldBuckets, r) }
 
 func (b *batch) hasRowsToRead() bool {
-	return slices.ContainsFunc(b.ranges, func(r bucket.Range) bool { return b.plan.census[r.Start].SourceRows > 0 && !b.withheld(r) })
+	return slices.ContainsFunc(b.ranges, func(r bucket.Range) bool { return b.plan.Census[r.Start].SourceRows > 0 && !b.withheld(r) })
 }
 
 // withhold keeps back the buckets that a fault would harm.
@@ -33,7 +33,7 @@ func (b *batch) withhold(ctx context.Context, fault *compile.Fault) error {
 			harmed = slices.ContainsFunc(counts[fault.Check], func(c results.Count) bool { return c.Range() == r && c.Scored > 0 })
 		}
 		if harmed {
-			b.query.Withheld = append(b.query.Withheld, r)
+			b.withheldBuckets = append(b.withheldBuckets, r)
 			b.withheldBy = fault.Expression
 			b.noteOnce(fmt.Sprintf("a bucket in which %s fails on too many values keeps the results that it had, and stays due", fault.Expression))
 		}
@@ -52,8 +52,8 @@ func (b *batch) keepWithheldUnfinished() {
 
 // checkNothingWasWithheld fails every run that leaves such a bucket, so that the trouble is told once and does not come and go.
 func (x *run) checkNothingWasWithheld() error {
-	if len(x.query.Withheld) == 0 {
+	if len(x.withheldBuckets) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s fails on too many values in %s; have it give NULL for them", x.withheldBy, prose.Count(len(x.query.Withheld), "bucket"))
+	return fmt.Errorf("%s fails on too many values in %s; have it give NULL for them", x.withheldBy, prose.Count(len(x.withheldBuckets), "bucket"))
 }

@@ -46,17 +46,17 @@ func (b *batch) addEvaluated(pick *compile.Pick, unit *trace.Unit, verdicts []ju
 		Input: b.excerpt(unit, "input"), Output: b.excerpt(unit, "output"),
 	}
 	for i, e := range b.evaluators {
-		if !evaluated.Sampled && !pick.Checks[e.name].Example {
+		if !evaluated.Sampled && !pick.Checks[e.Name].Example {
 			continue
 		}
 		o := outcome{Evaluator: i}
-		if e.judge != nil {
+		if e.Judge != nil {
 			o.Verdict = verdicts[i]
 			o.Priced = verdicts[i].CostUSD != nil
 		} else {
-			o.Verdict = e.check(pick, unit)
+			o.Verdict = e.check.Verdict(pick, unit)
 		}
-		if e.goCheck != nil || e.sqlCheck != nil && o.Verdict.Status == results.StatusError {
+		if e.check != nil && (e.check.InSQL == nil || o.Verdict.Status == results.StatusError) {
 			o.Verdict.Reasoning = b.monitor.Masker.Mask(o.Verdict.Reasoning) // it may quote the text
 		}
 		e.saw(o.Verdict.MissingField)
@@ -129,8 +129,8 @@ func (b *batch) scores(now time.Time) iter.Seq2[*results.Score, error] {
 func (b *batch) score(unit *evaluatedUnit, o *outcome, now time.Time) results.Score {
 	e, v := b.evaluators[o.Evaluator], &o.Verdict
 	row := results.Score{
-		Monitor: b.monitor.Name, Evaluator: e.name, BucketStart: unit.BucketStart, UnitID: unit.ID,
-		Version: e.version, Segment: unit.Segment, UnitTime: unit.Time,
+		Monitor: b.monitor.Name, Evaluator: e.Name, BucketStart: unit.BucketStart, UnitID: unit.ID,
+		Version: e.Version, Segment: unit.Segment, UnitTime: unit.Time,
 		TraceID: results.Text(unit.TraceID), SpanID: results.Text(unit.SpanID), ConversationID: results.Text(unit.ConversationID),
 		Status: v.Status, Label: results.Text(v.Label), Reasoning: results.Text(b.Project.Mask(v.Reasoning)), Details: results.JSON(v.Details),
 		Input: unit.Input.column(), Output: unit.Output.column(),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/sql/compile"
 )
@@ -27,14 +28,18 @@ type sampledCondition struct {
 }
 
 func (b *batch) stoppingRule(ctx context.Context) (*stoppingRule, error) {
-	conditions := b.conditions(b.monitor)
-	latest, err := latestExpectations(ctx, b.store, b.monitor, conditions)
-	if err != nil {
-		return nil, err
+	conditions := alert.ConditionsOf(b.monitor)
+	var latest map[string]results.Expectation
+	if conditions.AnyAnomalous() {
+		stored, err := b.store.LatestExpectations(ctx, b.monitor.Name)
+		if err != nil {
+			return nil, err
+		}
+		latest = conditions.Current(stored)
 	}
 	rule := &stoppingRule{batch: b}
 	for _, c := range conditions {
-		index := slices.IndexFunc(b.evaluators, func(e *evaluator) bool { return e.name == c.Evaluator })
+		index := slices.IndexFunc(b.evaluators, func(e *evaluator) bool { return e.Name == c.Evaluator })
 		isCount := c.Metric == monitors.MetricPopulation || c.Metric == monitors.MetricErrorRate
 		if index >= 0 && !b.evaluators[index].coversAll() && !isCount {
 			rule.conditions = append(rule.conditions, sampledCondition{Condition: c, evaluator: index, expected: latest[c.Name].Expected})

@@ -23,10 +23,21 @@ var files embed.FS
 // Templates writes statements for one warehouse.
 type Templates struct{ set *template.Template }
 
-// Load parses the templates of a folder: "migrations", "monitor" or "store".
-// A file is a template under its own name, and may define further ones.
-func Load(folder string, d dialects.Dialect, schema string) *Templates {
-	set := template.New(folder).Option("missingkey=error").Funcs(functions(d, schema))
+// ForMonitors parses the templates that read traces. A file is a template under its own name, and may define further ones.
+func ForMonitors(d dialects.Dialect) *Templates { return load("monitor", functions(d)) }
+
+// ForStore parses the templates of a folder, "migrations" or "store", over Assay's own schema.
+func ForStore(folder string, d dialects.StoreDialect, schema string) *Templates {
+	funcs := functions(d)
+	funcs["table"] = func(name string) string { return schema + "." + name }
+	funcs["indexOn"] = func(table string, columns ...string) string {
+		return d.Index(table+"_by_"+strings.Join(columns, "_"), table, columns)
+	}
+	return load(folder, funcs)
+}
+
+func load(folder string, funcs template.FuncMap) *Templates {
+	set := template.New(folder).Option("missingkey=error").Funcs(funcs)
 	return &Templates{template.Must(set.ParseFS(files, folder+"/*.sql"))}
 }
 
@@ -82,17 +93,14 @@ var typeNames = map[string]dialects.Type{
 	"boolean": dialects.Boolean, "timestamp": dialects.Timestamp, "json": dialects.JSON,
 }
 
-func functions(d dialects.Dialect, schema string) template.FuncMap {
+func functions(d dialects.Dialect) template.FuncMap {
 	return template.FuncMap{
 		"dialect": func() dialects.Dialect { return d },
-		"table":   func(name string) string { return schema + "." + name },
-		"type":    func(name string) string { return d.Type(typeNames[name]) },
-		"indexOn": func(table string, columns ...string) string {
-			return d.Index(table+"_by_"+strings.Join(columns, "_"), table, columns)
-		},
-		"str": d.String,
-		"ts":  d.Time,
-		"num": Number,
+
+		"type": func(name string) string { return d.Type(typeNames[name]) },
+		"str":  d.String,
+		"ts":   d.Time,
+		"num":  Number,
 		// strs writes the list of an IN, which matches nothing when empty.
 		"strs": func(texts []string) string {
 			if len(texts) == 0 {

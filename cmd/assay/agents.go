@@ -9,22 +9,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/doctor"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 )
-
-func init() { commands = append(commands, agentsCommand) }
 
 func agentsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "agents", GroupID: groupSetUp, Args: cobra.NoArgs,
 		Short: "List the agents, their spans, and the fields and scopes that they support",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := a.project()
-			if err != nil {
-				return err
-			}
-			return a.withStore(cmd.Context(), p, func(s *store.Store) error {
-				agents, err := doctor.Agents(cmd.Context(), p, s)
+			return a.withProject(cmd.Context(), a.service.With, func(s *service.Session) error {
+				agents, err := s.Agents(cmd.Context())
 				if err != nil {
 					return err
 				}
@@ -44,7 +38,7 @@ func agentsCommand(a *app) *cobra.Command {
 
 func (a *app) printAgents(agents []*doctor.Agent) {
 	if len(agents) == 0 {
-		a.logf("There is no agent yet; `assay load PATH --agent NAME` or `assay init --table TABLE` adds one.")
+		a.notef("There is no agent yet; `assay load PATH --agent NAME` or `assay init --table TABLE` adds one.")
 		return
 	}
 	var rows [][]string

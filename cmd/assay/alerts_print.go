@@ -8,7 +8,6 @@ import (
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/runner"
 )
 
 func (a *app) printAlertTable(alerts []results.Alert) {
@@ -44,14 +43,14 @@ func showExpected(found results.Alert) string {
 }
 
 // printAlerts prints the first few changes of each condition in full, with no example twice, and a count of the rest.
-func (a *app) printAlerts(changes []runner.AlertChange) {
+func (a *app) printAlerts(changes []alert.Change) {
 	if len(changes) > 0 {
 		defer a.printf("\n")
 	}
 	seen := map[[2]string]bool{}
 	for len(changes) > 0 {
 		first := changes[0]
-		alike := slices.IndexFunc(changes, func(c runner.AlertChange) bool { return c.Alert.Alert != first.Alert.Alert || c.Event != first.Event })
+		alike := slices.IndexFunc(changes, func(c alert.Change) bool { return c.Alert.Alert != first.Alert.Alert || c.Event != first.Event })
 		if alike < 0 {
 			alike = len(changes)
 		}
@@ -72,7 +71,7 @@ func (a *app) printAlerts(changes []runner.AlertChange) {
 }
 
 // printAlert prints an alert, and its examples with the reasons for their scores.
-func (a *app) printAlert(change runner.AlertChange) {
+func (a *app) printAlert(change alert.Change) {
 	state := change.State
 	switch {
 	case change.Event == alert.Opened && !change.Active() && change.Send:

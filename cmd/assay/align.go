@@ -9,9 +9,8 @@ import (
 
 	"github.com/assay/assay/internal/align"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/service"
 )
-
-func init() { commands = append(commands, alignCommand) }
 
 func alignCommand(a *app) *cobra.Command {
 	var compare string
@@ -32,8 +31,8 @@ func alignCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withAligner(cmd.Context(), p, m, func(aligner *align.Aligner) error {
-				found, err := aligner.Align(cmd.Context(), j, rival, int(limit))
+			return a.service.With(cmd.Context(), p, func(s *service.Session) error {
+				found, err := s.Align(cmd.Context(), m, j, rival, int(limit), a.counter("asking the model"))
 				if err != nil {
 					return err
 				}
@@ -79,7 +78,7 @@ func (a *app) printAlignment(found *align.Report, shown int) {
 	a.printConfusion(found.Confusion)
 	a.printCorrection(found.Correction)
 	a.printDisagreements(found.Disagreements, shown)
-	a.logf("%s, %d from the cache.", count(found.JudgeCalls, "judge call"), found.CacheHits)
+	a.notef("%s, %d from the cache.", count(found.JudgeCalls, "judge call"), found.CacheHits)
 }
 
 func agreementRows() [][]string {

@@ -10,12 +10,10 @@ import (
 	"github.com/assay/assay/internal/backtest"
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/spreadsheet"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
-
-func init() { commands = append(commands, backtestCommand) }
 
 func backtestCommand(a *app) *cobra.Command {
 	var file string
@@ -39,7 +37,7 @@ func backtestCommand(a *app) *cobra.Command {
 			if len(m.Alerts) == 0 {
 				return usageErrorf("%s has no [[alert]] to test", m.File)
 			}
-			return a.withRunner(cmd.Context(), p, func(r *runner.Runner) error { return a.backtestMonitor(cmd.Context(), r, m) })
+			return a.service.With(cmd.Context(), p, func(s *service.Session) error { return a.backtestMonitor(cmd.Context(), s, m) })
 		},
 	}
 	cmd.Flags().StringVar(&file, "series", "", "test each series of this `file` (series,bucket_start,n,mean,stddev) and print the flagged buckets as CSV")
@@ -60,7 +58,7 @@ func (a *app) backtestSeries(ctx context.Context, file, timezone, sensitivity st
 	}
 	flags, learning := backtest.Flags(all, zone, slices.Index(monitors.Sensitivities, sensitivity)-1)
 	if learning > 0 {
-		a.logf("%d of %d series never got past learning: they have too few buckets to be tested.", learning, len(all))
+		a.warnf("%d of %d series never got past learning: they have too few buckets to be tested.", learning, len(all))
 	}
 	if a.format == "json" {
 		return report(a, flags, nil)
@@ -76,16 +74,16 @@ func (a *app) backtestSeries(ctx context.Context, file, timezone, sensitivity st
 	return out.Flush()
 }
 
-func (a *app) backtestMonitor(ctx context.Context, r *runner.Runner, m *config.Monitor) error {
-	result, err := r.Backtest(ctx, m)
+func (a *app) backtestMonitor(ctx context.Context, s *service.Session, m *config.Monitor) error {
+	result, err := s.Backtest(ctx, m)
 	if err != nil {
 		return err
 	}
 	for _, condition := range m.Alerts {
 		if result.Buckets[condition.Name] == 0 {
-			a.logf("%s: nothing is stored for the current version of %s; `assay run --from` can backfill it.", condition.Name, condition.Evaluator)
+			a.warnf("%s: nothing is stored for the current version of %s; `assay run --from` can backfill it.", condition.Name, condition.Evaluator)
 		} else if warmup := result.Warmup; condition.Anomalous() && result.Buckets[condition.Name] <= warmup {
-			a.logf("%s: still learning; it needs more than %d buckets.", condition.Name, warmup)
+			a.warnf("%s: still learning; it needs more than %d buckets.", condition.Name, warmup)
 		}
 	}
 	return report(a, result.Alerts, func() {

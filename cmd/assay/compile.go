@@ -2,19 +2,13 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
-	"github.com/assay/assay/sql/compile"
+	"github.com/assay/assay/runner/plan"
 )
-
-func init() { commands = append(commands, compileCommand) }
 
 func compileCommand(a *app) *cobra.Command {
 	var dialect string
@@ -33,50 +27,24 @@ For an agent read in place it looks at the source's columns, unless --dialect is
 				return usageErrorf("--to needs --from")
 			}
 			zone := m.Calendar.Zone
-			buckets := runner.RecentBuckets(m, cmp.Or(now.in(zone), time.Now()))
+			buckets := plan.RecentBuckets(m, cmp.Or(now.in(zone), time.Now()))
 			if from != "" {
 				buckets = m.Calendar.Between(from.in(zone), cmp.Or(to.in(zone), buckets[len(buckets)-1].End))
 			}
 			if len(buckets) == 0 {
 				return usageErrorf("no bucket starts between --from and --to")
 			}
-			query, err := a.compile(cmd.Context(), p, m, dialect)
+			script, err := a.service.Compile(cmd.Context(), p, m, buckets, dialect)
 			if err != nil {
 				return err
 			}
-			script := a.scrub(runner.Script(query, buckets))
 			return report(a, map[string]string{"monitor": m.Name, "sql": script}, func() { a.printf("%s", script) })
 		},
 	}
-	cmd.Flags().Var(choice{&dialect, monitors.Dialects}, "dialect", "write for this warehouse, with no connection (default: the project's)")
+	cmd.Flags().Var(choice{&dialect, monitors.Dialects}, "dialect", "write for this warehouse, with no connection (default: that of the agent's source)")
 	cmd.Flags().Var(&from, "from", "compile for the buckets that start at or after this time")
 	cmd.Flags().Var(&to, "to", "and before this time")
 	cmd.Flags().Var(&now, "now", "compile as if it were this time")
 	a.addFormat(cmd)
 	return cmd
-}
-
-func (a *app) compile(ctx context.Context, p *config.Project, m *config.Monitor, dialect string) (*compile.Query, error) {
-	schema := p.Settings.Warehouse.Schema
-	if dialect != "" {
-		return runner.Compile(ctx, p, m, warehouseDrivers[dialect].dialect(schema), nil, nil)
-	}
-	_, dialect, err := p.Warehouse()
-	if err != nil {
-		return nil, err
-	}
-	if agent := p.Settings.Agents[m.Agent]; agent == nil || agent.Loaded() {
-		return a.compile(ctx, p, m, dialect)
-	}
-	warehouse, err := a.connect(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	defer warehouse.Close()
-	conn := store.Attach(warehouse, schema)
-	query, err := runner.Compile(ctx, p, m, warehouse, conn, nil)
-	if err != nil {
-		return nil, err
-	}
-	return query, query.Bind(ctx, conn)
 }

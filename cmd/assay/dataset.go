@@ -14,12 +14,11 @@ import (
 	"github.com/assay/assay/internal/align"
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/spreadsheet"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/sql/compile"
 )
-
-func init() { commands = append(commands, datasetCommand) }
 
 type datasetFlags struct {
 	choice             align.Choice
@@ -44,13 +43,11 @@ func datasetCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withAligner(cmd.Context(), p, m, func(aligner *align.Aligner) error {
-				dataset, err := aligner.Dataset(cmd.Context(), f.choice)
-				if err != nil {
+			return a.service.With(cmd.Context(), p, func(s *service.Session) error {
+				request := service.DatasetRequest{Choice: f.choice, Generate: f.generate, Model: f.model}
+				dataset, err := s.Dataset(cmd.Context(), m, request, a.counter("asking the model"))
+				if dataset == nil {
 					return err
-				}
-				if f.generate > 0 {
-					err = aligner.Generate(cmd.Context(), dataset, f.generate, f.model)
 				}
 				return errors.Join(a.writeDataset(dataset, f), err)
 			})
@@ -89,7 +86,8 @@ func (f *datasetFlags) complete(cmd *cobra.Command, p *config.Project, m *config
 	if cmd.Flags().Changed("max-score") {
 		f.choice.MaxValue = &f.maxValue
 	}
-	switch extension := strings.ToLower(filepath.Ext(f.out)); {
+	extension := strings.ToLower(filepath.Ext(f.out))
+	switch {
 	case f.format == "" && extension == ".csv":
 		f.format = "csv"
 	case slices.Contains([]string{".xlsx", ".xls", ".ods", ".tsv", ".parquet"}, extension):
@@ -106,8 +104,8 @@ func (f *datasetFlags) complete(cmd *cobra.Command, p *config.Project, m *config
 	if err != nil || f.generate == 0 {
 		return err
 	}
-	if len(m.PreparedJudges) > 0 {
-		f.model = cmp.Or(f.model, m.PreparedJudges[0].Model())
+	if len(m.PreparedJudges()) > 0 {
+		f.model = cmp.Or(f.model, m.PreparedJudges()[0].Model())
 	}
 	f.model = cmp.Or(f.model, monitors.DefaultModel)
 	_, err = p.Settings.Model(f.model)
@@ -124,7 +122,7 @@ func (a *app) writeDataset(dataset *align.Dataset, f datasetFlags) error {
 		}
 		shortened, err := dataset.WriteCSV(w)
 		if shortened > 0 {
-			a.logf("Shortened %s to fit a spreadsheet's cell; JSONL keeps every text whole.", count(shortened, "text"))
+			a.warnf("Shortened %s to fit a spreadsheet's cell; JSONL keeps every text whole.", count(shortened, "text"))
 		}
 		return err
 	}
@@ -135,7 +133,7 @@ func (a *app) writeDataset(dataset *align.Dataset, f datasetFlags) error {
 		err = writeFile(f.out, write)
 	}
 	if err == nil {
-		a.logf("Exported %s.", count(len(dataset.Rows), "unit"))
+		a.notef("Exported %s.", count(len(dataset.Rows), "unit"))
 	}
 	return err
 }

@@ -13,11 +13,9 @@ import (
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/demo"
 	"github.com/assay/assay/internal/ingest"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
-
-func init() { commands = append(commands, demoCommand) }
 
 func demoCommand(a *app) *cobra.Command {
 	var model demo.Model
@@ -76,8 +74,8 @@ func (a *app) demo(ctx context.Context, model demo.Model, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	err = a.withRunner(ctx, p, func(r *runner.Runner) error {
-		saved, err := r.Store.SaveSpans(ctx, demo.Traffic(now))
+	err = a.service.With(ctx, p, func(s *service.Session) error {
+		saved, err := s.SaveSpans(ctx, demo.Traffic(now))
 		if err != nil {
 			return err
 		}
@@ -87,7 +85,7 @@ func (a *app) demo(ctx context.Context, model demo.Model, now time.Time) error {
 		}
 		a.printf("\n")
 		stamp := func(t time.Time) timeFlag { return timeFlag(t.Format(time.RFC3339)) }
-		return a.runAll(ctx, r, p.Monitors, runFlags{from: stamp(now.Add(-demo.History)), now: stamp(now)})
+		return a.runAll(ctx, s, p.Monitors, runFlags{from: stamp(now.Add(-demo.History)), now: stamp(now)})
 	})
 	if err == nil {
 		a.printDemoSteps(dir)

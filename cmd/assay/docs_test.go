@@ -73,7 +73,7 @@ func TestEveryKeyCommandFlagAndColumnIsDocumented(t *testing.T) {
 	visit(newApp().rootCommand())
 	s := testutil.DuckDB.Store(t)
 	for _, table := range []string{"spans", "scores", "metrics", "segment_metrics", "daily_summary", "alerts", "expectations", "runs", "monitors", "labels"} {
-		columns, err := s.Describe(t.Context(), "select * from "+s.Schema+"."+table)
+		columns, err := s.Database().Describe(t.Context(), "select * from "+s.Schema+"."+table)
 		if err != nil {
 			t.Fatal(err)
 		}

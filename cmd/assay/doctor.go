@@ -1,17 +1,13 @@
 package main
 
 import (
-	"context"
 	"slices"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/doctor"
-	"github.com/assay/assay/runner"
 )
-
-func init() { commands = append(commands, doctorCommand) }
 
 // wrapAt is the width of a table's column of prose.
 const wrapAt = 84
@@ -19,14 +15,14 @@ const wrapAt = 84
 func doctorCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "doctor", GroupID: groupSetUp, Args: cobra.NoArgs,
-		Short: "Try the warehouse, its grants, each agent's mapping, each model and each channel",
+		Short: "Try the warehouse, its grants, each source, each agent's mapping, each model and each channel",
 		Long:  "Try everything that the project relies on. It makes one small call to each model, and sends no message.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, err := a.project()
 			if err != nil {
 				return err
 			}
-			findings := doctor.Examine(cmd.Context(), p, func(ctx context.Context, use func(*runner.Runner) error) error { return a.withRunner(ctx, p, use) })
+			findings := a.service.Examine(cmd.Context(), p)
 			err = report(a, findings, func() {
 				var rows [][]string
 				for _, f := range findings {

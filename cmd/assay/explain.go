@@ -9,11 +9,9 @@ import (
 
 	"github.com/assay/assay/internal/explain"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
-
-func init() { commands = append(commands, explainCommand) }
 
 func explainCommand(a *app) *cobra.Command {
 	var model string
@@ -22,7 +20,7 @@ func explainCommand(a *app) *cobra.Command {
 		Use: "explain ALERT_ID", GroupID: groupImprove, Args: cobra.ExactArgs(1),
 		Short: "Find where an alert's drop comes from",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withProjectRunner(cmd.Context(), a.withRunner, func(r *runner.Runner) error { return a.explain(cmd.Context(), r, args[0], model, !noThemes) })
+			return a.withProject(cmd.Context(), a.service.With, func(s *service.Session) error { return a.explain(cmd.Context(), s, args[0], model, !noThemes) })
 		},
 	}
 	cmd.Flags().StringVar(&model, "model", "", "the `name` under [models] that groups the reasons into themes (default: the judge's own)")
@@ -32,25 +30,25 @@ func explainCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) explain(ctx context.Context, r *runner.Runner, id, model string, themes bool) error {
-	found, err := findAlert(ctx, r.Store, id)
+func (a *app) explain(ctx context.Context, s *service.Session, id, model string, themes bool) error {
+	found, err := s.Alert(ctx, id)
 	if err != nil {
 		return err
 	}
-	e, err := r.Explain(ctx, found)
+	e, err := s.Explain(ctx, found)
 	if err != nil {
 		return err
 	}
 	var themesErr error
 	if themes {
-		e.Themes, themesErr = r.Themes(ctx, found, model)
+		e.Themes, themesErr = s.Themes(ctx, found, model)
 	}
 	if err := report(a, e, func() { a.printExplanation(e) }); err != nil {
 		return err
 	}
 	// The causes stand without themes, so their absence is a failure only if they were asked for.
 	if themesErr != nil && model == "" {
-		a.logf("No themes: %v", themesErr)
+		a.warnf("No themes: %v", themesErr)
 		return nil
 	}
 	return themesErr

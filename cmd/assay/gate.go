@@ -1,27 +1,18 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/dialects/duckdb"
-	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/outbound"
-	"github.com/assay/assay/internal/store"
 )
-
-func init() { commands = append(commands, gateCommand) }
 
 // shortestHeaderSecret keeps words such as Bearer from being hidden as secrets.
 const shortestHeaderSecret = 12
@@ -88,15 +79,7 @@ func (a *app) runGate(ctx context.Context, g *gate.Gate, f gateFlags) (err error
 	}
 	g.Trial.Answered = a.counter("running the agent")
 	g.Judged = a.counter("judging")
-	g.Scoring, g.WithCache = a.engine(), func(ctx context.Context, use func(*store.Store) error) error {
-		return a.withGateCache(ctx, g, f.cache, use)
-	}
-	var found *gate.Report
-	err = a.withStore(ctx, onWarehouse(g.Project, duckdb.Memory), func(scratch *store.Store) (err error) {
-		g.Scratch = scratch
-		found, err = g.Run(ctx, cases)
-		return err
-	})
+	found, err := a.service.Gate(ctx, g, cases, f.cache)
 	if found == nil {
 		return err
 	}
@@ -105,10 +88,10 @@ func (a *app) runGate(ctx context.Context, g *gate.Gate, f gateFlags) (err error
 		return exitError{status: exitFlagged}
 	}
 	if err == nil && g.Baseline == nil && f.save == "" && !g.Limits.Any() {
-		a.logf("With no --baseline and no --min, nothing could have blocked this gate.")
+		a.warnf("With no --baseline and no --min, nothing could have blocked this gate.")
 	}
 	if err == nil && f.keepsBaseline(found) {
-		a.logf("%s is kept, since this run is not surely better. To replace it anyway, give --save without --baseline.", f.baseline)
+		a.notef("%s is kept, since this run is not surely better. To replace it anyway, give --save without --baseline.", f.baseline)
 	}
 	return err
 }
@@ -131,49 +114,24 @@ func (f *gateFlags) configure(g *gate.Gate) (err error) {
 			}
 		}
 	}
-	switch address, err := url.Parse(f.url); {
+	address, urlErr := url.Parse(f.url)
+	switch {
 	case f.exec != "":
 		g.Trial.Agent = gate.Command(f.exec)
 	case f.url == "":
-	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
+	case urlErr != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
 		return usageErrorf("--url must start with http:// or https://")
 	default:
 		g.Trial.Agent = gate.Endpoint(f.url, header)
 	}
 	g.Evaluators = slices.Compact(slices.Sorted(slices.Values(g.Evaluators)))
 	if len(g.Evaluators) == 0 {
-		g.Evaluators = g.Monitor.Evaluators()
+		g.Evaluators = g.Monitor.EvaluatorNames()
 	}
 	if f.baseline != "" {
 		g.Baseline, err = gate.ReadBaseline(f.baseline)
 	}
 	return err
-}
-
-func onWarehouse(p *config.Project, url string) *config.Project {
-	other := *p
-	other.WarehouseURL = url
-	return &other
-}
-
-// withGateCache lends a local file, unless a judge can run only in the project's warehouse.
-func (a *app) withGateCache(ctx context.Context, g *gate.Gate, file string, use func(*store.Store) error) error {
-	for _, j := range g.Judges() {
-		if slices.ContainsFunc(j.Models(), func(name string) bool { return g.Project.Settings.Models[name].Provider == "cortex" }) {
-			return a.withStore(ctx, g.Project, use)
-		}
-	}
-	path, err := filepath.Abs(cmp.Or(file, filepath.Join(g.Project.Dir, ".assay", "gate.duckdb")))
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o755)
-	}
-	if err == nil && file == "" {
-		err = os.WriteFile(filepath.Join(filepath.Dir(path), ".gitignore"), []byte("*\n"), 0o644)
-	}
-	if err != nil {
-		return fmt.Errorf("the cache of verdicts, which --cache can move: %w", err)
-	}
-	return a.withStore(ctx, onWarehouse(g.Project, "duckdb:"+path), use)
 }
 
 func (f *gateFlags) writeFiles(found *gate.Report) error {
@@ -218,6 +176,6 @@ func (a *app) printGate(found *gate.Report) error {
 		for _, ground := range found.Grounds() {
 			a.printf("  %s\n", ground)
 		}
-		a.logf("%s, %d from the cache.", count(found.JudgeCalls, "judge call"), found.CacheHits)
+		a.notef("%s, %d from the cache.", count(found.JudgeCalls, "judge call"), found.CacheHits)
 	})
 }

@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,20 +13,16 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/doctor"
 	"github.com/assay/assay/internal/ingest"
 	"github.com/assay/assay/internal/scaffold"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 	"github.com/assay/assay/sql/compile"
 )
 
-func init() { commands = append(commands, initCommand) }
-
 type initFlags struct {
 	loadFlags
-	table, from string
+	table, source, from string
 	// mayHaveSpans is false for a new project whose agent has no name yet.
 	mayHaveSpans bool
 }
@@ -42,6 +36,9 @@ func initCommand(a *app) *cobra.Command {
 		Example: `  assay init --from traces.jsonl
   assay init --table analytics.llm_calls --warehouse postgres://localhost/app`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if f.source != "" && f.table == "" {
+				return usageErrorf("--source goes with --table")
+			}
 			if len(args) > 0 {
 				a.options.Dir = args[0]
 			}
@@ -55,6 +52,7 @@ func initCommand(a *app) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&f.table, "table", "", "read this `table` in place")
+	cmd.Flags().StringVar(&f.source, "source", "", "the `name` under [sources] that holds the table (default: the warehouse)")
 	cmd.Flags().StringVar(&f.from, "from", "", "load this `file`, folder or URL")
 	cmd.Flags().StringVar(&f.agent, "agent", "", "the agent's `name`; by default the table's or the file's")
 	cmd.MarkFlagsMutuallyExclusive("table", "from")
@@ -77,27 +75,28 @@ func (a *app) startProject(ctx context.Context, f *initFlags) error {
 		boundMemory(p)
 	}
 	// The settings are written only once the data is found, or the next try would keep a mistyped warehouse.
-	return a.withStore(ctx, p, func(s *store.Store) (err error) {
-		definition := ""
+	definition := ""
+	err = a.service.With(ctx, p, func(s *service.Session) (err error) {
 		switch {
 		case f.from != "":
-			err = a.initFile(ctx, p, s, f)
+			err = a.initFile(ctx, s, f)
 		case p.Settings.Agents[f.agent] != nil:
 			a.printf("Kept the agent %s, which %s already has.\n", f.agent, monitors.SettingsFile)
 		default:
-			definition, err = scaffold.Table(ctx, s, f.agent, f.table)
+			definition, err = s.DraftAgent(ctx, scaffold.AgentTable{Agent: f.agent, Table: f.table, Source: f.source})
 		}
-		if err == nil {
-			p, err = a.createSettings()
-		}
-		if err == nil && definition != "" {
-			err = a.addAgent(p, f.agent, definition)
-		}
-		if err != nil {
-			return err
-		}
-		return a.firstMonitor(ctx, s, f.agent)
+		return err
 	})
+	if err == nil {
+		p, err = a.createSettings()
+	}
+	if err == nil && definition != "" {
+		err = a.addAgent(p, f.agent, definition)
+	}
+	if err != nil {
+		return err
+	}
+	return a.withProject(ctx, a.service.With, func(s *service.Session) error { return a.firstMonitor(ctx, s, f.agent) })
 }
 
 // startWithoutSource drafts a monitor for the spans that the agent already has, or else for those to come.
@@ -108,16 +107,16 @@ func (a *app) startWithoutSource(ctx context.Context, f *initFlags) error {
 	}
 	if f.mayHaveSpans {
 		opened := false
-		err := a.withStore(ctx, p, func(s *store.Store) error {
+		err := a.service.With(ctx, p, func(s *service.Session) error {
 			opened = true
 			return a.firstMonitor(ctx, s, f.agent)
 		})
 		if opened {
 			return err
 		}
-		a.logf("The monitor is not fitted to any spans, since the warehouse did not open: %v", err)
+		a.warnf("The monitor is not fitted to any spans, since the warehouse did not open: %v", err)
 	}
-	_, err = a.writeMonitor(newDraft(p, f.agent, new(compile.Survey)))
+	_, err = a.writeMonitor(scaffold.NewMonitor(p, f.agent, new(compile.Survey)))
 	if err == nil {
 		a.askForTraces(f.agent)
 	}
@@ -128,54 +127,9 @@ func (a *app) askForTraces(agent string) {
 	a.printf("\nNext, give it traces:\n  %s\n", a.commandLine("load PATH --agent "+ingest.ShellWord(agent)))
 }
 
-// createSettings writes assay.toml if there is none, and loads the project again.
-func (a *app) createSettings() (*config.Project, error) {
-	url := cmp.Or(a.options.WarehouseURL, "duckdb:"+defaultWarehouseFile)
-	secret := scaffold.HasSecret(url)
-	if secret {
-		url = "${ASSAY_WAREHOUSE}"
-	}
-	if err := a.createFile(monitors.SettingsFile, scaffold.Settings(url)); err != nil {
-		return nil, err
-	}
-	p, err := a.project()
-	if secret {
-		a.printf("The warehouse's URL has a secret, so keep it in ASSAY_WAREHOUSE; it is written nowhere.\n")
-	} else if err == nil && p.WarehouseURL != "" && p.WarehouseURL != p.Settings.Warehouse.URL {
-		a.printf("It names another warehouse, so later commands need this --warehouse or ASSAY_WAREHOUSE too.\n")
-	}
-	return p, err
-}
-
-// createFile leaves a file that exists as it is.
-func (a *app) createFile(name, text string) error {
-	path := filepath.Join(a.options.Dir, name)
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		a.printf("Kept %s.\n", path)
-		return err
-	}
-	a.printf("Wrote %s.\n", path)
-	return os.WriteFile(path, []byte(text), 0o644)
-}
-
-func (a *app) addAgent(p *config.Project, name, definition string) error {
-	path := filepath.Join(p.Dir, monitors.SettingsFile)
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	text = append(text, "\n"+definition...)
-	var problems monitors.Problems
-	if monitors.ParseSettings(text, p.Environment, os.LookupEnv, &problems).Agents[name] == nil || problems != nil {
-		return fmt.Errorf("%s is laid out so that this cannot be added at its end; add it yourself:\n\n%s", monitors.SettingsFile, definition)
-	}
-	a.printf("Added to %s:\n\n%s\n", monitors.SettingsFile, indent(definition))
-	return replaceFile(path, string(text))
-}
-
 // initFile loads a source. If its columns are not a span's, it tries those that their names suggest.
-func (a *app) initFile(ctx context.Context, p *config.Project, s *store.Store, f *initFlags) error {
-	loader, err := f.loader(p)
+func (a *app) initFile(ctx context.Context, s *service.Session, f *initFlags) error {
+	loader, err := f.loader(s.Project)
 	if err != nil {
 		return err
 	}
@@ -194,51 +148,38 @@ func (a *app) initFile(ctx context.Context, p *config.Project, s *store.Store, f
 	}
 	a.printLoad(summary)
 	if summary.Read > 0 && len(summary.Failed) > 0 {
-		a.logf("%v", loadFailures(summary))
+		a.warnf("%v", loadFailures(summary))
 		return nil
 	}
 	return loadFailures(summary)
 }
 
-func newDraft(p *config.Project, agent string, survey *compile.Survey) *scaffold.Monitor {
-	return &scaffold.Monitor{Agent: agent, Survey: survey, Judge: p.Settings.Models[monitors.DefaultModel] != nil}
-}
-
-func (a *app) writeMonitor(m *scaffold.Monitor) (name string, err error) {
-	name = scaffold.Name(m.Agent) + "-quality"
-	return name, a.createFile(filepath.Join(config.MonitorsDir, name+".toml"), m.TOML())
-}
-
-func (a *app) firstMonitor(ctx context.Context, s *store.Store, name string) error {
-	p, err := a.project()
-	if err != nil {
-		return err
-	}
-	agent, err := doctor.Survey(ctx, p, s, name)
+func (a *app) firstMonitor(ctx context.Context, s *service.Session, name string) error {
+	agent, err := s.Agent(ctx, name)
 	if err != nil {
 		return fmt.Errorf("%w\nMend that in %s, then run this again", err, monitors.SettingsFile)
 	}
 	if agent.Spans > 0 {
 		a.printf("%s has %s, with: %s.\n", name, count(agent.Spans, "span"), strings.Join(agent.Fields, ", "))
 	}
-	drafted := newDraft(p, name, &agent.Survey)
-	if err := drafted.FitErrors(ctx, &runner.Runner{Project: p, Store: s}); err != nil {
+	drafted, err := s.DraftMonitor(ctx, agent)
+	if err != nil {
 		return err
 	}
 	monitor, err := a.writeMonitor(drafted)
 	if err != nil {
 		return err
 	}
-	if agent.Spans == 0 && p.Settings.Agents[name] == nil {
+	if agent.Spans == 0 && s.Project.Settings.Agents[name] == nil {
 		a.askForTraces(name)
 		return nil
 	}
-	p, m, err := a.monitor(monitor)
+	_, m, err := a.monitor(monitor)
 	if err != nil {
 		return err
 	}
 	if agent.Spans > 0 {
-		if err := a.showUnit(ctx, &runner.Runner{Project: p, Store: s}, m, agent.Range()[0].Start); err != nil {
+		if err := a.showUnit(ctx, s, m, agent.Range()[0].Start); err != nil {
 			return err
 		}
 	}
@@ -247,22 +188,9 @@ func (a *app) firstMonitor(ctx context.Context, s *store.Store, name string) err
 	return nil
 }
 
-// showUnit prints the transcript of the first of a few units that the judge can read, or of a shorter one.
-func (a *app) showUnit(ctx context.Context, r *runner.Runner, m *config.Monitor, since time.Time) error {
-	const tried, longest = 10, 1500
-	shown := ""
-	selection := runner.Selection{Range: compile.AllTime, Limit: tried, Fields: []string{"conversation"}}
-	selection.Range.Start = since.Add(-monitors.LongestTrace)
-	err := r.Units(ctx, m, selection, func(unit *runner.Found) error {
-		text, readable := unit.Field("conversation")
-		if len(m.PreparedJudges) > 0 {
-			_, readable = m.PreparedJudges[0].Prompt(unit.Unit)
-		}
-		if readable && (shown == "" || len(shown) > longest && len(text) < len(shown)) {
-			shown = m.Masker.Mask(text)
-		}
-		return nil
-	})
+func (a *app) showUnit(ctx context.Context, s *service.Session, m *config.Monitor, since time.Time) error {
+	const longest = 1500
+	shown, err := s.SampleTranscript(ctx, m, since, longest)
 	if shown != "" {
 		a.printf("\nOne %s, as the judge would see it:\n\n%s", m.Scope, indent(judge.Shorten(shown, longest)))
 	} else if err == nil {

@@ -1,19 +1,13 @@
 package main
 
 import (
-	"context"
 	"math"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/align"
-	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/scoring"
+	"github.com/assay/assay/internal/service"
 )
-
-func init() { commands = append(commands, labelsCommand) }
 
 func labelsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -47,8 +41,8 @@ or pass or fail. Rows with no value are skipped, and a label replaces its labele
 			if err != nil {
 				return err
 			}
-			return a.withAligner(cmd.Context(), p, m, func(aligner *align.Aligner) error {
-				imported, err := aligner.Import(cmd.Context(), args[0], options)
+			return a.service.With(cmd.Context(), p, func(s *service.Session) error {
+				imported, err := s.ImportLabels(cmd.Context(), m, args[0], options)
 				if err != nil {
 					return err
 				}
@@ -76,14 +70,4 @@ func (a *app) printImported(imported align.Imported) {
 	if imported.Repeated > 0 {
 		a.printf("Skipped %s that repeated another.\n", count(imported.Repeated, "row"))
 	}
-}
-
-// withAligner lends what `dataset`, `labels`, `align` and `tune` work with.
-func (a *app) withAligner(ctx context.Context, p *config.Project, m *config.Monitor, use func(*align.Aligner) error) error {
-	return a.withRunner(ctx, p, func(r *runner.Runner) error {
-		return use(&align.Aligner{
-			Runner: r, Monitor: m, Now: time.Now().UTC(), Allowance: scoring.NewAllowance(*p.Settings.Budget.CallsPerRun),
-			Progress: a.counter("asking the model"),
-		})
-	})
 }

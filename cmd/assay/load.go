@@ -19,10 +19,8 @@ import (
 	"github.com/assay/assay/internal/ingest"
 	"github.com/assay/assay/internal/ingest/rows"
 	"github.com/assay/assay/internal/outbound"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 )
-
-func init() { commands = append(commands, loadCommand) }
 
 // loadFlags say how to read traces, to load and to init.
 type loadFlags struct {
@@ -89,7 +87,7 @@ whole or not at all, and one that fails stops no other.`,
 			}
 			boundMemory(p)
 			var summary ingest.Summary
-			err = a.withStore(cmd.Context(), p, func(s *store.Store) (err error) {
+			err = a.service.With(cmd.Context(), p, func(s *service.Session) (err error) {
 				summary, err = a.load(cmd.Context(), s, loader, sources)
 				return err
 			})
@@ -130,8 +128,8 @@ func boundMemory(p *config.Project) {
 	p.WarehouseURL = file + "?" + settings.Encode()
 }
 
-func (a *app) load(ctx context.Context, s *store.Store, loader *ingest.Loader, sources []string) (ingest.Summary, error) {
-	loader.Store = s
+func (a *app) load(ctx context.Context, s *service.Session, loader *ingest.Loader, sources []string) (ingest.Summary, error) {
+
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		bar := progressbar.NewOptions64(-1, progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription("loading"),
 			progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("spans"),
@@ -139,11 +137,7 @@ func (a *app) load(ctx context.Context, s *store.Store, loader *ingest.Loader, s
 		defer bar.Finish() //nolint:errcheck // it only draws
 		loader.Progress = func(spans int64) { _ = bar.Set64(spans) }
 	}
-	summary, err := loader.Load(ctx, sources)
-	for i := range summary.Failed {
-		summary.Failed[i].Error = a.scrub(summary.Failed[i].Error)
-	}
-	return summary, err
+	return s.Load(ctx, loader, sources)
 }
 
 func (a *app) printLoad(summary ingest.Summary) {
@@ -172,7 +166,7 @@ func (a *app) printLoad(summary ingest.Summary) {
 		a.printf("Skipped %s not named as data.\n", count(summary.Ignored, "file"))
 	}
 	if summary.Read > 0 && summary.WithText == 0 {
-		a.logf("No span has an input or an output. Name their columns, as in --map output=answer, give the log records that hold them with --logs, or have the instrumentation record content.")
+		a.warnf("No span has an input or an output. Name their columns, as in --map output=answer, give the log records that hold them with --logs, or have the instrumentation record content.")
 	}
 }
 

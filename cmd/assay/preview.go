@@ -9,10 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/internal/service"
 )
-
-func init() { commands = append(commands, previewCommand) }
 
 func previewCommand(a *app) *cobra.Command {
 	var units int
@@ -28,16 +26,16 @@ func previewCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withRunner(cmd.Context(), p, func(r *runner.Runner) error {
-				preview, err := r.Preview(cmd.Context(), m, cmp.Or(now.in(m.Calendar.Zone), time.Now()), units)
+			return a.service.With(cmd.Context(), p, func(s *service.Session) error {
+				preview, err := s.Preview(cmd.Context(), m, cmp.Or(now.in(m.Calendar.Zone), time.Now()), units)
 				if err != nil {
 					return err
 				}
 				for _, note := range preview.Notes {
-					a.logf("%s: %s", m.Name, note)
+					a.notef("%s: %s", m.Name, note)
 				}
 				if len(preview.Rows) == 0 {
-					a.logf("%s: %d in the window, %d matched, so there is nothing to evaluate", m.Name, preview.InWindow, preview.Matched)
+					a.notef("%s: %d in the window, %d matched, so there is nothing to evaluate", m.Name, preview.InWindow, preview.Matched)
 				}
 				return report(a, preview.Rows, func() { a.printPreview(preview) })
 			})
@@ -49,7 +47,7 @@ func previewCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) printPreview(preview *runner.Preview) {
+func (a *app) printPreview(preview *service.Preview) {
 	unit := ""
 	for _, row := range preview.Rows {
 		if row.UnitID != unit {
@@ -65,10 +63,14 @@ func (a *app) printPreview(preview *runner.Preview) {
 		preview.InWindow, preview.Matched, count(preview.Calls, "judge call"), count(preview.CacheHits, "verdict"), preview.CostUSD)
 }
 
-func showVerdict(row runner.PreviewRow) string {
+func showVerdict(row service.PreviewRow) string {
 	verdict := strings.ReplaceAll(row.Status, "_", " ")
 	if row.Status == results.StatusOK {
-		verdict = cmp.Or(row.Label, showNumber(row.Value)) + map[bool]string{true: ", passed", false: ", failed"}[*row.Passed]
+		outcome := ", failed"
+		if *row.Passed {
+			outcome = ", passed"
+		}
+		verdict = cmp.Or(row.Label, showNumber(row.Value)) + outcome
 	}
 	if row.Model != "" {
 		verdict += fmt.Sprintf(" (%s)", row.Model)

@@ -3,10 +3,8 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
@@ -14,23 +12,6 @@ import (
 
 	"github.com/assay/assay/internal/prose"
 )
-
-// choice is a flag with a few allowed values.
-type choice struct {
-	value   *string
-	allowed []string
-}
-
-func (c choice) String() string { return *c.value }
-func (c choice) Type() string   { return strings.Join(c.allowed, "|") }
-
-func (c choice) Set(value string) error {
-	*c.value = strings.ToLower(value)
-	if !slices.Contains(c.allowed, *c.value) {
-		return fmt.Errorf("use one of %s", strings.Join(c.allowed, ", "))
-	}
-	return nil
-}
 
 // addFormat gives a command --format table|json, and any further formats.
 func (a *app) addFormat(cmd *cobra.Command, further ...string) {
@@ -52,17 +33,7 @@ func report[T any](a *app, result T, show func()) error {
 
 // printf writes to stdout. Trace text in its arguments cannot steer the terminal.
 func (a *app) printf(format string, args ...any) {
-	fmt.Fprint(a.stdout, printable(fmt.Sprintf(format, args...)))
-}
-
-// printable replaces control characters other than newlines and tabs.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(s, "\r\n", "\n"))
+	fmt.Fprint(a.stdout, prose.Printable(fmt.Sprintf(format, args...)))
 }
 
 // printTable writes aligned columns to stdout.
@@ -70,7 +41,7 @@ func (a *app) printTable(header []string, rows [][]string) {
 	cells := func(texts []string) table.Row {
 		row := make(table.Row, len(texts))
 		for i, cell := range texts {
-			row[i] = printable(cell)
+			row[i] = prose.Printable(cell)
 		}
 		return row
 	}

@@ -83,7 +83,7 @@ func (c *cell) json() []byte {
 }
 
 // printRows streams JSON and CSV; a table has to see every row first.
-func (a *app) printRows(warehouse dialects.Warehouse, rows *sql.Rows) error {
+func (a *app) printRows(engine dialects.Source, rows *sql.Rows) error {
 	columns, err := rows.ColumnTypes()
 	if err != nil {
 		return err
@@ -92,7 +92,9 @@ func (a *app) printRows(warehouse dialects.Warehouse, rows *sql.Rows) error {
 	cells := make([]cell, len(columns))
 	targets := make([]any, len(columns))
 	for i, column := range columns {
-		names[i], cells[i], targets[i] = strings.ToLower(column.Name()), cell{kind: warehouse.TypeOf(column), typeName: column.DatabaseTypeName()}, &cells[i]
+		names[i] = strings.ToLower(column.Name())
+		cells[i] = cell{kind: engine.TypeOf(column), typeName: column.DatabaseTypeName()}
+		targets[i] = &cells[i]
 	}
 	each := func(yield func([]cell) bool) {
 		for rows.Next() {

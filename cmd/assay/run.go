@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -11,36 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/ingest"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/scheduler"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
 	"github.com/assay/assay/runner/scoring"
 )
-
-func init() { commands = append(commands, runCommand) }
-
-// timeFlag is a time as typed. One with no offset is in the monitor's time zone.
-type timeFlag string
-
-func (t *timeFlag) String() string { return string(*t) }
-func (*timeFlag) Type() string     { return "time" }
-
-func (t *timeFlag) Set(text string) error {
-	*t = timeFlag(text)
-	_, err := bucket.ParseTime(text, time.UTC)
-	return err
-}
-
-// in returns the time, or zero if the flag was not given.
-func (t *timeFlag) in(zone *time.Location) time.Time {
-	instant, _ := bucket.ParseTime(string(*t), zone)
-	return instant
-}
 
 type runFlags struct {
 	from, to, now                             timeFlag
@@ -69,11 +47,11 @@ for every monitor if none is named. A time with no offset is in the monitor's ti
 			if len(chosen) == 0 || len(problems) > 0 && len(names) > 0 {
 				return problems
 			}
-			with := a.withRunner
+			with := a.service.With
 			if f.dryRun {
-				with = a.withReader
+				with = a.service.Reading
 			}
-			err = with(cmd.Context(), p, func(r *runner.Runner) error { return a.runAll(cmd.Context(), r, chosen, f) })
+			err = with(cmd.Context(), p, func(s *service.Session) error { return a.runAll(cmd.Context(), s, chosen, f) })
 			if len(problems) > 0 {
 				return usageErrorf("%v", errors.Join(problems, err))
 			}
@@ -132,75 +110,56 @@ func (a *app) reportBrokenFiles(ctx context.Context, p *config.Project, names []
 	if !meant || len(p.Settings.Channels) == 0 {
 		return
 	}
-	err := a.withRunner(ctx, p, func(r *runner.Runner) error {
-		defer a.deliver(ctx, r)
-		return r.ReportBrokenFiles(ctx, now)
+	err := a.service.With(ctx, p, func(s *service.Session) error {
+		defer a.deliver(ctx, s)
+		return s.ReportBrokenFiles(ctx, now)
 	})
 	if err != nil {
-		a.logf("assay: cannot tell of the broken files: %v", err)
+		a.log.Error("cannot tell of the broken files: " + err.Error())
 	}
 }
 
 // runAll runs monitors in turn, under one allowance of calls. One that fails does not stop the rest.
-func (a *app) runAll(ctx context.Context, r *runner.Runner, chosen []*config.Monitor, f runFlags) (err error) {
+func (a *app) runAll(ctx context.Context, s *service.Session, chosen []*config.Monitor, f runFlags) (err error) {
 	due := chosen
 	if f.due {
-		due, err = scheduler.Due(ctx, r, chosen, cmp.Or(f.now.in(time.UTC), time.Now()))
+		due, err = s.Due(ctx, chosen, cmp.Or(f.now.in(time.UTC), s.Now()), 0)
 		if err != nil {
 			return err
 		}
 		if len(due) == 0 {
-			a.logf("No monitor's schedule is due.")
+			a.notef("No monitor's schedule is due.")
 		}
 	}
-	allowance := scoring.NewAllowance(*r.Project.Settings.Budget.CallsPerRun)
+	allowance := s.Allowance()
 	reports := []*runner.Report{}
 	hasMail := len(due) == 0
 	var outcome runOutcome
 	var deliveries sync.WaitGroup
 	for i := 0; i < len(due) && ctx.Err() == nil; i++ {
-		result, err := a.runOne(ctx, r, due[i], f, allowance)
+		result, err := a.runOne(ctx, s, due[i], f, allowance)
 		outcome.add(result, err)
 		reports = append(reports, result)
 		hasMail = hasMail || result.HasMail
 		if len(result.Alerts) > 0 && i < len(due)-1 {
 			// A page need not wait for the other monitors. What fails here is tried again below.
-			deliveries.Go(func() { _ = r.Deliver(ctx) })
+			deliveries.Go(func() { _ = s.Deliver(ctx) })
 		}
-	}
-	if slices.ContainsFunc(reports, endsADay) && !f.dryRun && ctx.Err() == nil {
-		hasMail = a.retireAbandoned(ctx, r) || hasMail
 	}
 	deliveries.Wait()
 	if hasMail && !f.dryRun && ctx.Err() == nil {
-		a.deliver(ctx, r)
+		a.deliver(ctx, s)
 	}
 	if f.failOnAlert {
-		outcome.alerting, err = anyAlertIsActive(ctx, r.Store, chosen)
+		outcome.alerting, err = anyAlertIsActive(ctx, s, chosen)
 	}
 	return cmp.Or(report(a, reports, func() {}), err, outcome.err(), context.Cause(ctx))
 }
 
-// endsADay picks one run a day with no record of the last, so that the others send no statement more.
-func endsADay(run *runner.Report) bool {
-	return run.From != nil && run.To.Truncate(24*time.Hour).After(*run.From)
-}
-
-func (a *app) retireAbandoned(ctx context.Context, r *runner.Runner) (hasMail bool) {
-	retired, err := r.RetireAbandoned(ctx, nil, time.Now().UTC()) // not --now, since runs are stamped by the clock
-	for _, name := range retired {
-		a.logf("%s: its file is gone and nobody runs it, so its alerts are closed.", name)
-	}
-	if err != nil {
-		a.logf("assay: %v", err)
-	}
-	return len(retired) > 0
-}
-
-func (a *app) runOne(ctx context.Context, r *runner.Runner, m *config.Monitor, f runFlags, allowance *scoring.Allowance) (*runner.Report, error) {
+func (a *app) runOne(ctx context.Context, s *service.Session, m *config.Monitor, f runFlags, allowance *scoring.Allowance) (*runner.Report, error) {
 	zone := m.Calendar.Zone
 	bar := a.newProgress(m.Name)
-	result, err := r.Run(ctx, m, runner.Options{
+	result, err := s.Run(ctx, m, runner.Options{
 		Now: f.now.in(zone), From: f.from.in(zone), To: f.to.in(zone), Force: f.force, TakeOver: f.takeOver, DryRun: f.dryRun,
 		Allowance: allowance, Progress: bar.update,
 	})
@@ -209,21 +168,18 @@ func (a *app) runOne(ctx context.Context, r *runner.Runner, m *config.Monitor, f
 		a.printReport(result)
 	}
 	if err != nil {
-		a.logf("assay: %s: %v", m.Name, err)
+		a.log.Error(fmt.Sprintf("%s: %v", m.Name, err), "monitor", m.Name)
 	}
 	if f.dryRun || ctx.Err() != nil {
 		return result, err
 	}
 	a.logLearning(m.Name, result.Learning)
 	a.logTroubles(result.Troubles)
-	if _, err := ingest.ExportScores(ctx, r.Store, r.Project.Settings, m.Monitor); err != nil {
-		a.logf("assay: %s: the next run will export the rest of the scores: %v", m.Name, err)
-	}
 	return result, err
 }
 
-func anyAlertIsActive(ctx context.Context, s *store.Store, chosen []*config.Monitor) (bool, error) {
-	active, err := s.CountActiveAlerts(ctx)
+func anyAlertIsActive(ctx context.Context, s *service.Session, chosen []*config.Monitor) (bool, error) {
+	active, err := s.ActiveAlertCounts(ctx)
 	return slices.ContainsFunc(chosen, func(m *config.Monitor) bool { return active[m.Name] > 0 }), err
 }
 

@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -16,15 +15,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/ingest"
 	"github.com/assay/assay/internal/scheduler"
 	"github.com/assay/assay/internal/server"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
-
-func init() { commands = append(commands, serveCommand) }
 
 // requestGrace is how long requests in hand have to finish once the server is told to stop.
 const requestGrace = 5 * time.Second
@@ -61,33 +56,32 @@ func (a *app) serve(ctx context.Context, p *config.Project, address string, work
 		return err
 	}
 	defer listener.Close()
-	logLine := func(line string) { a.logf("%s %s", time.Now().UTC().Format(time.RFC3339), line) }
-	service := scheduler.New(scheduler.Options{Project: p, Open: a.openStore, Scoring: a.engine(), Workers: workers, Log: logLine})
-	defer service.Close()
-	a.scrub = func(text string) string { return service.Project().Mask(text) }
+	schedules := scheduler.New(scheduler.Options{Project: p, Service: a.service, Workers: workers})
+	defer schedules.Close()
+	a.scrub = func(text string) string { return schedules.Project().Mask(text) }
 	// A warehouse that goes away later is waited for; one that is wrong from the start should be noticed now.
-	if err := service.With(ctx, func(*runner.Runner) error { return nil }); err != nil {
+	if err := schedules.With(ctx, func(*service.Session) error { return nil }); err != nil {
 		return err
 	}
 	for _, problem := range p.Problems() {
-		logLine(problem.String() + " (this monitor does not run)")
+		a.log.Warn(problem.String() + " (this monitor does not run)")
 	}
-	receiver := ingest.NewReceiver(func(ctx context.Context, use func(*store.Store) error) error {
-		return service.With(ctx, func(r *runner.Runner) error { return use(r.Store) })
-	}, func(err error) { logLine("receiver: " + err.Error()) })
-	server := &http.Server{
-		Handler:           server.New(server.Options{Service: service, Token: token, Receiver: receiver}),
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: log.New(a.stderr, "", 0),
+
+	httpServer := &http.Server{
+		Handler:           server.New(server.Options{Service: a.service, Scheduler: schedules, Token: token}),
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
 	}
-	logLine(fmt.Sprintf("listening on http://%s with %s", listener.Addr(), count(len(p.Monitors), "monitor")))
-	err = serveUntil(ctx, server, listener, service)
-	service.Close()
-	logLine("stopped")
+	a.notef("listening on http://%s with %s", listener.Addr(), count(len(p.Monitors), "monitor"))
+	err = serveUntil(ctx, httpServer, listener, schedules)
+	schedules.Close()
+	a.log.Info("stopped")
 	return err
 }
 
 // serveUntil lets the requests in hand finish once ctx ends.
-func serveUntil(ctx context.Context, server *http.Server, listener net.Listener, service *scheduler.Service) error {
+func serveUntil(ctx context.Context, server *http.Server, listener net.Listener, schedules *scheduler.Scheduler) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -95,7 +89,7 @@ func serveUntil(ctx context.Context, server *http.Server, listener net.Listener,
 		}
 		return nil
 	})
-	service.Run(ctx)
+	schedules.Run(ctx)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestGrace)
 	defer cancel()
 	if server.Shutdown(grace) != nil {

@@ -2,26 +2,14 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/internal/service"
 )
-
-func init() { commands = append(commands, statusCommand) }
-
-type statusRow struct {
-	runner.MonitorStatus
-	Late *runner.LateRows `json:"late_rows"`
-	// Unsent has the messages that wait in the outbox.
-	Unsent []results.Message `json:"unsent_messages"`
-}
 
 func statusCommand(a *app) *cobra.Command {
 	var now timeFlag
@@ -29,19 +17,8 @@ func statusCommand(a *app) *cobra.Command {
 		Use: "status [MONITOR…]", GroupID: groupMonitor,
 		Short: "Show whether each monitor is doing its job",
 		RunE: func(cmd *cobra.Command, names []string) error {
-			p, err := a.project()
-			if err != nil {
-				return err
-			}
-			for i, name := range names {
-				if m, err := p.Monitor(name); err == nil {
-					names[i] = m.Name // it may have been named by its file
-				} else if p.Broken[name] == nil {
-					return err
-				}
-			}
-			return a.withReader(cmd.Context(), p, func(r *runner.Runner) error {
-				rows, err := a.statusRows(cmd.Context(), r, names, cmp.Or(now.in(time.UTC), time.Now()))
+			return a.withProject(cmd.Context(), a.service.Reading, func(s *service.Session) error {
+				rows, err := s.StatusDetails(cmd.Context(), names, cmp.Or(now.in(time.UTC), s.Now()))
 				if err != nil {
 					return err
 				}
@@ -54,32 +31,7 @@ func statusCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func (a *app) statusRows(ctx context.Context, r *runner.Runner, names []string, now time.Time) ([]statusRow, error) {
-	statuses, err := r.Status(ctx, now)
-	if err != nil {
-		return nil, err
-	}
-	if len(names) > 0 {
-		statuses = slices.DeleteFunc(statuses, func(s runner.MonitorStatus) bool { return !slices.Contains(names, s.Monitor) })
-	}
-	late, err := r.FindLateRows(ctx, statuses, now)
-	if err != nil {
-		a.logf("assay: cannot look for late rows: %v", err)
-	}
-	waiting, err := r.Store.Undelivered(ctx)
-	rows := make([]statusRow, len(statuses))
-	for i, status := range statuses {
-		rows[i] = statusRow{status, late[status.Monitor], []results.Message{}}
-		for _, message := range waiting {
-			if message.Monitor == status.Monitor {
-				rows[i].Unsent = append(rows[i].Unsent, message)
-			}
-		}
-	}
-	return rows, err
-}
-
-func (a *app) printStatus(rows []statusRow) {
+func (a *app) printStatus(rows []service.StatusDetail) {
 	if len(rows) == 0 {
 		a.printf("No monitors; `assay init` drafts one.\n")
 		return
@@ -108,7 +60,7 @@ func (a *app) printStatus(rows []statusRow) {
 }
 
 // printUnsent tells of each channel by its oldest message, which holds back the rest.
-func (a *app) printUnsent(row statusRow) {
+func (a *app) printUnsent(row service.StatusDetail) {
 	counts := map[string]int{}
 	for _, message := range row.Unsent {
 		counts[message.Channel]++

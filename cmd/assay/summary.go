@@ -52,7 +52,7 @@ func (a *app) printReport(r *runner.Report) {
 func (a *app) logTroubles(troubles []results.Trouble) {
 	for _, t := range troubles {
 		if t.Kind != results.TroubleRun && t.Kind != results.TroubleBudget {
-			a.logf("%s: %s %s", t.Monitor, t.Reason, t.NextStep)
+			a.warnf("%s: %s %s", t.Monitor, t.Reason, t.NextStep)
 		}
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/assay/assay/monitors"
 )
 
-func init() { commands = append(commands, templatesCommand) }
-
 func templatesCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "templates [NAME]", GroupID: groupSetUp, Args: cobra.MaximumNArgs(1),

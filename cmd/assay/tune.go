@@ -8,9 +8,8 @@ import (
 
 	"github.com/assay/assay/internal/align"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/service"
 )
-
-func init() { commands = append(commands, tuneCommand) }
 
 func tuneCommand(a *app) *cobra.Command {
 	const mostRounds = 20
@@ -34,8 +33,8 @@ func tuneCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.withAligner(cmd.Context(), p, m, func(aligner *align.Aligner) error {
-				tuning, err := aligner.Tune(cmd.Context(), j, options)
+			return a.service.With(cmd.Context(), p, func(s *service.Session) error {
+				tuning, err := s.Tune(cmd.Context(), m, j, options, a.counter("asking the model"))
 				if err == nil && write && tuning.Improved {
 					tuning.Written = true
 					err = rewriteMonitor(p, m, tuning.File)
@@ -83,5 +82,5 @@ func (a *app) printTuning(tuning *align.Tuning, file string) {
 	case tuning.Improved:
 		a.printf("\n%s\nNo file was changed; --write applies this.\n", tuning.Diff)
 	}
-	a.logf("%s.", count(tuning.JudgeCalls, "model call"))
+	a.notef("%s.", count(tuning.JudgeCalls, "model call"))
 }

@@ -7,8 +7,6 @@ import (
 	"github.com/assay/assay/monitors"
 )
 
-func init() { commands = append(commands, validateCommand) }
-
 func validateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "validate", GroupID: groupSetUp, Args: cobra.NoArgs,
@@ -31,17 +29,17 @@ func validateCommand(a *app) *cobra.Command {
 				return usageErrorf("%s\n%v", count(len(problems), "problem"), problems)
 			}
 			if len(p.Monitors) == 0 {
-				a.logf("There is no .toml file in %s/; `assay init` drafts one.", config.MonitorsDir)
+				a.notef("There is no .toml file in %s/; `assay init` drafts one.", config.MonitorsDir)
 			}
 			for _, m := range p.Monitors {
-				if len(m.PreparedJudges) > 0 && len(p.Settings.Models) == 0 {
-					a.logf("Before %s can run: %v", m.Name, m.PreparedJudges[0].Ready(p.Settings))
+				if len(m.PreparedJudges()) > 0 && len(p.Settings.Models) == 0 {
+					a.warnf("Before %s can run: %v", m.Name, m.PreparedJudges()[0].Ready(p.Settings))
 					break
 				}
 			}
 			for _, m := range p.Monitors {
 				for _, mute := range m.Mute(p.Settings) {
-					a.logf("%s %s; %s.", m.Name, mute.Reason, mute.Advice)
+					a.warnf("%s %s; %s.", m.Name, mute.Reason, mute.Advice)
 				}
 			}
 			return err

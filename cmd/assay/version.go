@@ -7,10 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 )
-
-func init() { commands = append(commands, versionCommand) }
 
 // version is set by the Makefile. `go install` records one by itself.
 var version string
@@ -25,7 +23,7 @@ func versionCommand(a *app) *cobra.Command {
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
 				Format   int    `json:"format"`
-			}{version, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, store.Format()}
+			}{version, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, service.Format()}
 			if info, ok := debug.ReadBuildInfo(); ok {
 				build.Version = cmp.Or(version, info.Main.Version)
 			}

@@ -29,13 +29,12 @@ const lenientJSON = `'^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:,\s*[\]}]|(?i:nan|inf))'`
 func (Dialect) Name() string { return "duckdb" }
 
 func (Dialect) Traits() dialects.Traits {
-	return dialects.Traits{TransactionalDDL: true, SingleProcess: true, LongText: "using compression zstd", Rescanned: "not materialized"}
+	return dialects.Traits{SingleProcess: true, Rescanned: "not materialized"}
 }
 
 func (Dialect) Ident(name string) string    { return dialects.Quote(name, `"`) }
 func (Dialect) String(text string) string   { return dialects.Quote(text, "'") }
 func (Dialect) Type(t dialects.Type) string { return types[t] }
-func (Dialect) Now() string                 { return "cast(now() as timestamp)" }
 func (Dialect) Bytewise(text string) string { return text }
 
 func (Dialect) Time(instant time.Time) string {
@@ -131,10 +130,3 @@ func (Dialect) Hash(values []string) string {
 	// The outer hash matters: hash(a, b) is a plain XOR of its parts' mixes, which a sum could cancel.
 	return "hash(hash(" + strings.Join(values, ", ") + "))"
 }
-
-func (d Dialect) Prepare() []string {
-	return []string{"create schema if not exists " + d.Ident(d.Schema)}
-}
-
-// Index is empty: DuckDB skips row groups by their ranges, and an index only slows loading.
-func (Dialect) Index(string, string, []string) string { return "" }

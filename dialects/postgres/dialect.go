@@ -10,8 +10,13 @@ import (
 	"github.com/assay/assay/dialects"
 )
 
-// Dialect writes Postgres's SQL. Schema holds the function that Prepare creates.
-type Dialect struct{ Schema string }
+// Dialect writes Postgres's SQL.
+type Dialect struct {
+	// Schema holds the function that Prepare creates. It is empty for a source, which has none.
+	Schema string
+	// before16 is true of a source that lacks pg_input_is_valid.
+	before16 bool
+}
 
 var types = map[dialects.Type]string{
 	dialects.Text: "text", dialects.Integer: "bigint", dialects.Float: "double precision",
@@ -40,22 +45,28 @@ const (
 	limitLockWait = "select set_config('lock_timeout', '20s', true) where current_setting('lock_timeout') = '0'"
 )
 
-func (Dialect) Traits() dialects.Traits {
+// The planner takes new rows, and joins on several keys, for one row. A nested loop over them is quadratic.
+// A merge join may read all of history, through an index on the trace's id.
+const forScans = "set local enable_nestloop = off; set local enable_mergejoin = off; set local work_mem = '64MB'"
+
+func (d Dialect) Traits() dialects.Traits {
+	begin := "begin"
+	if d.Schema == "" {
+		begin = "begin read only"
+	}
+	// The rows may be going to a slow reader, such as a pager.
+	begin += "; set local idle_in_transaction_session_timeout = '1h'; " + withoutJIT + "; " + limitLockWait
 	return dialects.Traits{
-		TransactionalDDL: true, Sessionless: true, Analyze: "analyze", Fence: "offset 0",
-		// The planner takes new rows, and joins on several keys, for one row. A nested loop over them is quadratic.
-		// A merge join may read all of history, through an index on the trace's id.
-		ForScans: "set local enable_nestloop = off; set local enable_mergejoin = off; set local work_mem = '64MB'; " + withoutJIT + "; " + limitLockWait,
-		// A runner that freezes must not keep its locks.
-		Begin: "begin; set local idle_in_transaction_session_timeout = '2min'; " + withoutJIT,
-		// The rows may be going to a slow reader, such as a pager.
-		BeginRead: "begin; set local idle_in_transaction_session_timeout = '1h'; " + withoutJIT + "; " + limitLockWait,
+		Sessionless:    true,
+		CannotTestJSON: d.before16,
+		BeginRead:      begin,
+		BeginScan:      begin + "; " + forScans,
+		Fence:          "offset 0",
 	}
 }
 
 func (Dialect) Ident(name string) string    { return dialects.Quote(name, `"`) }
 func (Dialect) Type(t dialects.Type) string { return types[t] }
-func (Dialect) Now() string                 { return "clock_timestamp()" }
 func (Dialect) Bytewise(text string) string { return "(" + text + ` collate "C")` }
 
 // String means the same whatever standard_conforming_strings is set to.
@@ -84,13 +95,6 @@ func (d Dialect) Bin(instant string, width time.Duration, origin time.Time) stri
 
 func (Dialect) Millis(from, to string) string {
 	return fmt.Sprintf("(round(date_part('epoch', %s - %s) * 1000000) / 1000)", to, from)
-}
-
-func (d Dialect) ToJSON(value string, from dialects.Type) string {
-	if from == dialects.JSON {
-		return value
-	}
-	return fmt.Sprintf("%s.try_json(cast(%s as text))", d.Ident(d.Schema), value)
 }
 
 func (d Dialect) JSONText(json string, path []string) string {
@@ -153,37 +157,4 @@ func (d Dialect) Join(text, separator string, order []dialects.Order) string {
 func (Dialect) Hash(values []string) string {
 	// The outer hash matters: a row's hash is linear in its parts, so a sum would miss swapped values.
 	return "hashint8(hash_record_extended(row(" + strings.Join(values, ", ") + "), 0))"
-}
-
-func (d Dialect) Prepare() []string {
-	schema := d.Ident(d.Schema)
-	return []string{
-		fmt.Sprintf("select pg_advisory_xact_lock(hashtext(%s))", d.String("assay "+d.Schema)),
-		// CREATE SCHEMA IF NOT EXISTS needs a right on the database even when the schema exists.
-		fmt.Sprintf("do $$ begin if to_regnamespace(%s) is null then create schema %s; end if; end $$", d.String(schema), schema),
-		fmt.Sprintf(tryJSON, schema),
-	}
-}
-
-// tryJSON parses text, or gives NULL. jsonb cannot hold \u0000, so that becomes U+FFFD.
-// Catching an error costs a subtransaction, which rules out parallel plans, so
-// Postgres 16's own test is used where it exists.
-const tryJSON = `do $do$ begin execute format(
-$create$create or replace function %s.try_json(document text) returns jsonb
-language plpgsql immutable strict %%s as $body$
-begin
-  if document collate "C" !~ E'^[ \\t\\r\\n]*([[{"0-9-]|true|false|null)' then return null; end if;
-  if strpos(document collate "C", E'\\u0000') > 0 then
-    document := regexp_replace(document, E'(?<!\\\\)((?:\\\\\\\\)*)\\\\u0000', E'\\1\\\\ufffd', 'g');
-  end if;
-  %%s
-end $body$$create$,
-case when current_setting('server_version_num')::int >= 160000 then 'parallel safe' else 'parallel unsafe' end,
-case when current_setting('server_version_num')::int >= 160000
-  then $$if pg_input_is_valid(document, 'jsonb') then return document::jsonb; end if; return null;$$
-  else $$begin return document::jsonb; exception when data_exception or program_limit_exceeded then return null; end;$$ end);
-end $do$`
-
-func (d Dialect) Index(name, table string, columns []string) string {
-	return fmt.Sprintf("create index if not exists %s on %s.%s (%s)", name, d.Ident(d.Schema), table, strings.Join(columns, ", "))
 }

@@ -42,6 +42,8 @@ func (*warehouse) Classify(err error) error {
 		return dialects.OfKind(dialects.ErrNoTable, err)
 	case code == lockNotAvailable:
 		return dialects.OfKind(dialects.ErrStalled, fmt.Errorf("another client has locked a table that Assay needs, and pg_locks shows which: %w", err))
+	case code == serializationFailure && strings.Contains(err.Error(), "recovery"):
+		return fmt.Errorf("the standby keeps cancelling the query; set hot_standby_feedback = on there, or raise max_standby_streaming_delay: %w", err)
 	case code == queryCanceled:
 		return dialects.OfKind(dialects.ErrStalled, err)
 	}

@@ -24,12 +24,27 @@ type warehouse struct {
 	timeout time.Duration
 }
 
+// Driver is Postgres, as a source and as a warehouse.
+var Driver = dialects.Driver{
+	Dialect:       func(schema string) dialects.Dialect { return Dialect{Schema: schema} },
+	OpenSource:    OpenSource,
+	OpenWarehouse: Open,
+}
+
 // Open connects to the server that a postgres:// URL names.
 func Open(ctx context.Context, options dialects.Options) (dialects.Warehouse, error) {
+	db, err := connect(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return &warehouse{Dialect{Schema: options.Schema}, db, options.StatementTimeout()}, nil
+}
+
+func connect(ctx context.Context, options dialects.Options) (*sqlx.DB, error) {
 	config, err := pgx.ParseConfig(options.URL)
 	if err != nil {
 		// The parser's message quotes the URL, and cannot always find the password in a broken one.
-		return nil, errors.New("the warehouse's URL is not valid; write postgres://USER:PASSWORD@HOST:5432/DATABASE, percent-encode any of : / ? # @ % in the password, and check its parameters")
+		return nil, errors.New("the URL is not valid; write postgres://USER:PASSWORD@HOST:5432/DATABASE, percent-encode any of : / ? # @ % in the password, and check its parameters")
 	}
 	// Statements carry their values, so preparing them would gain nothing, and would fail behind a pooler.
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
@@ -47,7 +62,7 @@ func Open(ctx context.Context, options dialects.Options) (dialects.Warehouse, er
 	if err := db.PingContext(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("connect to Postgres: %w", err), db.Close())
 	}
-	return &warehouse{Dialect{options.Schema}, db, options.StatementTimeout()}, nil
+	return db, nil
 }
 
 func (w *warehouse) DB() *sqlx.DB { return w.db }
@@ -57,10 +72,15 @@ func (w *warehouse) StatementTimeout() time.Duration { return w.timeout }
 
 func (*warehouse) Tag(ctx context.Context, _, _ string) context.Context { return ctx }
 
-func (*warehouse) TypeOf(column *sql.ColumnType) dialects.Type {
+func (w *warehouse) TypeOf(column *sql.ColumnType) dialects.Type {
 	switch column.DatabaseTypeName() {
-	case "TEXT", "VARCHAR", "BPCHAR", "JSON": // json is text that jsonb may still refuse
+	case "TEXT", "VARCHAR", "BPCHAR":
 		return dialects.Text
+	case "JSON":
+		if w.before16 {
+			return dialects.Other // unlike text, it can be parsed with no test
+		}
+		return dialects.Text // which jsonb may still refuse
 	case "INT2", "INT4", "INT8":
 		return dialects.Integer
 	case "FLOAT4", "FLOAT8", "NUMERIC":

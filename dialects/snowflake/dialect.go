@@ -27,10 +27,9 @@ var patterns = dialects.PatternFlavor{
 const timeLayout = "2006-01-02 15:04:05.999999"
 
 func (Dialect) Name() string                { return "snowflake" }
-func (Dialect) Traits() dialects.Traits     { return dialects.Traits{Metered: true, LocksTables: true} }
+func (Dialect) Traits() dialects.Traits     { return dialects.Traits{Metered: true} }
 func (Dialect) Ident(name string) string    { return dialects.Quote(name, `"`) }
 func (Dialect) Type(t dialects.Type) string { return types[t] }
-func (Dialect) Now() string                 { return "sysdate()" }
 
 // Bytewise drops the text's collation, which the regular expression functions also refuse.
 func (Dialect) Bytewise(text string) string { return "collate(" + text + ", '')" }
@@ -187,10 +186,3 @@ func (d Dialect) Join(text, separator string, order []dialects.Order) string {
 }
 
 func (Dialect) Hash(values []string) string { return "hash(" + strings.Join(values, ", ") + ")" }
-
-func (d Dialect) Prepare() []string { return []string{d.createSchema()} }
-
-func (d Dialect) createSchema() string { return "create schema if not exists " + d.Schema }
-
-// Index is empty: Snowflake skips micro-partitions by their ranges.
-func (Dialect) Index(string, string, []string) string { return "" }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/dialects/snowflake"
+	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/testutil/snowflaketest"
@@ -22,7 +23,7 @@ func open(t *testing.T, url string) *store.Store {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { w.Close() })
-	return &store.Store{Warehouse: w, Schema: "assay"}
+	return store.Attach(w, "assay", database.Options{})
 }
 
 func newAccount(t *testing.T) (*snowflaketest.Account, *store.Store) {
@@ -34,7 +35,7 @@ func newAccount(t *testing.T) (*snowflaketest.Account, *store.Store) {
 func run(t *testing.T, s *store.Store, statements ...string) {
 	t.Helper()
 	for _, statement := range statements {
-		if err := s.Exec(t.Context(), statement); err != nil {
+		if err := s.Database().Exec(t.Context(), statement); err != nil {
 			t.Fatalf("%s: %v", statement, err)
 		}
 	}
@@ -42,7 +43,7 @@ func run(t *testing.T, s *store.Store, statements ...string) {
 
 func value[T any](t *testing.T, s *store.Store, query string) (result T) {
 	t.Helper()
-	if err := s.DB().GetContext(t.Context(), &result, query); err != nil {
+	if err := s.Warehouse.DB().GetContext(t.Context(), &result, query); err != nil {
 		t.Fatalf("%s: %v", query, err)
 	}
 	return result

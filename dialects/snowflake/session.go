@@ -88,7 +88,7 @@ func send[Result any](ctx context.Context, s *session, try func() (Result, error
 func (s *session) remedy(err error) string {
 	const failOnError = "ai_sql_error_handling_use_fail_on_error"
 	switch {
-	case code(err) == noCurrentSchema: // a temporary table needs one
+	case code(err) == noCurrentSchema && s.dialect.Schema != "": // a temporary table needs one
 		return "use schema " + s.dialect.Schema
 	case code(err) != 0 && strings.Contains(strings.ToLower(err.Error()), failOnError): // rules out an error a row
 		return "alter session set " + failOnError + " = false"

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 )
@@ -25,8 +26,10 @@ func TestASessionThatExpiresOrEndsIsReplaced(t *testing.T) {
 	account.EndSessions()
 	run(t, s, "create table t (n bigint)")
 
-	err := s.Transact(t.Context(), func(tx *store.Store) error {
-		run(t, tx, "insert into t values (1)")
+	err := s.Database().Transact(t.Context(), "begin", func(tx *database.Tx) error {
+		if err := tx.Exec(t.Context(), "insert into t values (1)"); err != nil {
+			t.Fatal(err)
+		}
 		account.EndSessions()
 		return tx.Exec(t.Context(), "insert into t values (2)")
 	})
@@ -40,12 +43,14 @@ func TestALockWaitEnds(t *testing.T) {
 	account, s := newAccount(t)
 	run(t, s, "create table t (n bigint)", "insert into t values (1), (2)")
 	impatient := open(t, account.URL()+"&lock_timeout=1")
-	err := s.Transact(t.Context(), func(tx *store.Store) error {
-		run(t, tx, "update t set n = 3 where n = 1")
-		return impatient.Exec(t.Context(), "delete from t where n = 2")
+	err := s.Database().Transact(t.Context(), "begin", func(tx *database.Tx) error {
+		if err := tx.Exec(t.Context(), "update t set n = 3 where n = 1"); err != nil {
+			t.Fatal(err)
+		}
+		return impatient.Database().Exec(t.Context(), "delete from t where n = 2")
 	})
 	wantError(t, err, "another transaction holds the table")
-	if s.Conflicted(err) {
+	if s.Warehouse.Conflicted(err) {
 		t.Error("the wait would be repeated")
 	}
 }
@@ -55,17 +60,17 @@ func TestMissingGrantsAreNamed(t *testing.T) {
 	run(t, s, "create schema assay")
 	account.Denied = []string{"create"}
 	account.Save()
-	_, err := store.Open(t.Context(), s.Warehouse, "assay")
+	_, err := store.Open(t.Context(), s.Warehouse, "assay", nil)
 	wantError(t, err, "default role needs USAGE, CREATE TABLE and CREATE VIEW on the schema assay")
-	wantError(t, s.Exec(t.Context(), "select * from traces.calls"), "lacks a grant")
+	wantError(t, s.Database().Exec(t.Context(), "select * from traces.calls"), "lacks a grant")
 
 	account.Denied = []string{"create schema"}
 	account.Save()
-	if _, err := store.Open(t.Context(), s.Warehouse, "assay"); err != nil {
+	if _, err := store.Open(t.Context(), s.Warehouse, "assay", nil); err != nil {
 		t.Errorf("with the schema already made: %v", err)
 	}
 
-	_, err = store.Open(t.Context(), open(t, strings.Replace(account.URL(), "&warehouse=SMALL", "", 1)).Warehouse, "assay")
+	_, err = store.Open(t.Context(), open(t, strings.Replace(account.URL(), "&warehouse=SMALL", "", 1)).Warehouse, "assay", nil)
 	wantError(t, err, "add warehouse=NAME to the URL")
 }
 
@@ -80,7 +85,7 @@ func TestATemporaryTableNeedsNoSchemaInTheURL(t *testing.T) {
 func TestEveryStatementIsTagged(t *testing.T) {
 	account, s := newAccount(t)
 	run(t, s, "select 1")
-	if err := s.Exec(s.Tag(t.Context(), `a "b"`, "r1"), "select 2"); err != nil {
+	if err := s.Database().Exec(s.Warehouse.Tag(t.Context(), `a "b"`, "r1"), "select 2"); err != nil {
 		t.Fatal(err)
 	}
 	sent := account.TakeHistory().Statements
@@ -98,8 +103,8 @@ func TestEveryTimestampTypeIsTheSameInstant(t *testing.T) {
 		"cast('2026-03-08 16:00:00.123456+05:30' as timestamp_tz)", "'2026-03-08T16:00:00.123456+05:30'", "'2026-03-08 10:30:00.123456'",
 		`get(parse_json('{"at": "2026-03-08T10:30:00.123456Z"}'), 'at')`,
 	} {
-		columns := must(s.Describe(t.Context(), "select "+source+" as moment"))
-		if got := value[time.Time](t, s, "select "+s.ToTime(source, columns[0].Type)); !got.Equal(want) {
+		columns := must(s.Database().Describe(t.Context(), "select "+source+" as moment"))
+		if got := value[time.Time](t, s, "select "+s.Warehouse.ToTime(source, columns[0].Type)); !got.Equal(want) {
 			t.Errorf("%s is %v", source, got)
 		}
 	}
@@ -107,7 +112,7 @@ func TestEveryTimestampTypeIsTheSameInstant(t *testing.T) {
 
 func TestValuesComeBackTyped(t *testing.T) {
 	_, s := newAccount(t)
-	got := must(s.DB().QueryRowxContext(t.Context(), "select 7, 1.5, cast(2 as double), true, '7', 20000000000000000000").SliceScan())
+	got := must(s.Warehouse.DB().QueryRowxContext(t.Context(), "select 7, 1.5, cast(2 as double), true, '7', 20000000000000000000").SliceScan())
 	if want := []any{int64(7), 1.5, 2.0, true, "7", "20000000000000000000"}; !slices.Equal(got, want) {
 		t.Errorf("got %#v", got)
 	}
@@ -121,9 +126,9 @@ func TestALargeAppendStaysInItsTransaction(t *testing.T) {
 	undo := errors.New("undo")
 	for _, outcome := range []error{undo, nil} {
 		account.TakeHistory()
-		conn := must(s.DB().Conn(t.Context()))
+		conn := must(s.Warehouse.DB().Conn(t.Context()))
 		must(conn.ExecContext(t.Context(), "begin"))
-		err := s.Append(t.Context(), conn, table, func(yield func([]driver.Value, error) bool) {
+		err := s.Warehouse.Append(t.Context(), conn, table, func(yield func([]driver.Value, error) bool) {
 			for i := 0; i < 2000 && yield([]driver.Value{strings.Repeat(`é\'`, 300), amounts[i%4]}, nil); i++ {
 			}
 			if outcome != nil {
@@ -146,7 +151,7 @@ func TestALargeAppendStaysInItsTransaction(t *testing.T) {
 		t.Errorf("%d rows in %d statements", n, len(sent))
 	}
 	var got []float64
-	if err := s.DB().SelectContext(t.Context(), &got, "select distinct amount from t order by 1"); err != nil || !slices.Equal(got, slices.Sorted(slices.Values(amounts))) {
+	if err := s.Warehouse.DB().SelectContext(t.Context(), &got, "select distinct amount from t order by 1"); err != nil || !slices.Equal(got, slices.Sorted(slices.Values(amounts))) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
@@ -154,7 +159,7 @@ func TestALargeAppendStaysInItsTransaction(t *testing.T) {
 func TestReadOnlySendsNoWrite(t *testing.T) {
 	account, s := newAccount(t)
 	read := func(statement string) error {
-		return s.ReadOnly(t.Context(), statement, func(*sql.Rows) error { return nil })
+		return s.Warehouse.ReadOnly(t.Context(), statement, func(*sql.Rows) error { return nil })
 	}
 	for _, statement := range []string{
 		"delete from t", "/* select */ DROP TABLE t", "-- select\ncall tidy()", "select 1; delete from t", `select '\'' ; delete from t --'`,

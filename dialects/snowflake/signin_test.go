@@ -144,7 +144,7 @@ func TestAnUnsafeOrBrokenConnectionsFileIsRefused(t *testing.T) {
 
 func TestTheDriverProbesAndReportsNothing(t *testing.T) {
 	account, s := newAccount(t)
-	wantError(t, s.Exec(t.Context(), "select nothing"), "invalid identifier") // which the driver would report
+	wantError(t, s.Database().Exec(t.Context(), "select nothing"), "invalid identifier") // which the driver would report
 	s.Close()
 	want := []string{"login from platform ['disabled']", "/queries/v1/query-request", "/session"}
 	if got := account.TakeHistory().Requests; !slices.Equal(got, want) {

@@ -38,6 +38,15 @@ var quietDriver = sync.OnceValue(func() error {
 	)
 })
 
+// Driver is Snowflake, as a source and as a warehouse. Its roles decide which writes are possible.
+var Driver = dialects.Driver{
+	Dialect: func(schema string) dialects.Dialect { return Dialect{Schema: schema} },
+	OpenSource: func(ctx context.Context, options dialects.Options) (dialects.Source, error) {
+		return Open(ctx, options)
+	},
+	OpenWarehouse: Open,
+}
+
 // Open signs in to the account that a snowflake:// URL names. It sends no statement.
 func Open(ctx context.Context, options dialects.Options) (dialects.Warehouse, error) {
 	if err := quietDriver(); err != nil {

@@ -3,6 +3,7 @@ package check
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"strings"
@@ -11,13 +12,16 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/trace"
+	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
 )
 
-// Check is a json_schema, rouge, bleu or exact check. It is safe for concurrent use.
+// Check is a json_schema, rouge, bleu or exact check, or a json_valid or json_keys
+// check for a source that cannot compute it. It is safe for concurrent use.
 type Check struct {
 	kind, field string
 	least       float64
+	keys        []string
 	schema      *jsonschema.Schema
 	schemaText  string
 }
@@ -41,6 +45,8 @@ func New(definition *monitors.Check, files fs.FS, at monitors.Place) *Check {
 		c.least = *cmp.Or(definition.Min, new(0.5))
 	case "exact":
 		c.least = *cmp.Or(definition.Min, &c.least)
+	case "json_valid", "json_keys":
+		c.keys = definition.Keys
 	default:
 		var err error
 		c.schema, c.schemaText, err = compileSchema(string(definition.Schema), files)
@@ -53,7 +59,7 @@ func New(definition *monitors.Check, files fs.FS, at monitors.Place) *Check {
 
 // Fields lists the unit fields that the check reads.
 func (c *Check) Fields() []string {
-	if c.kind == "json_schema" || c.field == "expected" {
+	if strings.HasPrefix(c.kind, "json_") || c.field == "expected" {
 		return []string{c.field}
 	}
 	return []string{c.field, "expected"}
@@ -84,6 +90,11 @@ func (c *Check) Evaluate(u *trace.Unit) Result {
 	case "exact":
 		result.Reason = "It differs from the expected text."
 		if strings.TrimSpace(text) == strings.TrimSpace(expected) {
+			result.Value = 1
+		}
+	case "json_valid", "json_keys":
+		result.Reason = NotJSONReason(c.field, c.keys)
+		if json.Valid([]byte(text)) && hasKeys(rawjson.Parse(text), c.keys) {
 			result.Value = 1
 		}
 	default:

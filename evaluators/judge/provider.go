@@ -29,7 +29,7 @@ type Caller interface {
 	Call(context.Context, *Request) (Reply, error)
 }
 
-// InWarehouse answers many requests with one statement, in the store's own warehouse.
+// InWarehouse answers many requests with one statement, in the warehouse or in a source.
 type InWarehouse interface {
 	Provider
 	// CallAll returns a result for each request, in order. Its error is the
@@ -37,7 +37,7 @@ type InWarehouse interface {
 	CallAll(context.Context, Warehouse, []*Request) ([]Result, error)
 }
 
-// Warehouse is what an InWarehouse provider needs of the store.
+// Warehouse is what an InWarehouse provider needs of a connection.
 type Warehouse interface {
 	Name() string
 	// String writes a literal.

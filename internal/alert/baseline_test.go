@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay/assay/evaluators"
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/results"
 )
@@ -57,7 +58,7 @@ func (s simulated) reading(i, units int, drop float64) results.Reading {
 // alerts gives those of a new version whose first bucket is hour 0, with a baseline of 72 buckets of four units.
 func (s simulated) alerts(t *testing.T, hours int, drop func(i int) float64, stored ...results.Alert) []results.Alert {
 	w := newWorld(t, "op = 'anomalous', on = 'bucket'")
-	w.conditions[0].Scale = Scale{Max: 1, Binary: s.steps == 1, Worse: results.Down}
+	w.conditions[0].Scale = evaluators.Scale{Max: 1, Binary: s.steps == 1, Worse: results.Down}
 	h := &results.History{Readings: map[string][]results.Reading{}, Learnt: map[string][]results.Reading{}}
 	for i := range 72 {
 		at := i*14/3 - 336
@@ -177,7 +178,7 @@ func TestAnAlertFollowsAChangeOfScaleWithNoBaseline(t *testing.T) {
 	t.Parallel()
 	for _, top := range []float64{1, 100} {
 		w := newWorld(t, "op = 'anomalous', on = 'bucket'")
-		w.conditions[0].Scale = Scale{Max: top, Worse: results.Down}
+		w.conditions[0].Scale = evaluators.Scale{Max: top, Worse: results.Down}
 		w.alerts = []results.Alert{{
 			AlertID: "a", Monitor: "m", Alert: "c0", Evaluator: "ok", Version: "v0", Metric: "mean", Segment: "*", Kind: results.KindShift, Direction: results.Down,
 			State: results.AlertOpen, FirstBucket: hour(-3), LastBucket: hour(-1), LevelBefore: new(4.7), LevelAfter: new(1.0), Notified: true,

@@ -5,44 +5,30 @@ import (
 	"math"
 	"time"
 
+	"github.com/assay/assay/evaluators"
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
 
-// Scale describes an evaluator's values.
-type Scale struct {
-	// Min and Max are equal if the values have no bounds.
-	Min, Max float64
-	// Binary values are 1 for a pass and 0 for a failure.
-	Binary bool
-	// Undeclared values may or may not be Binary; their history tells.
-	Undeclared bool
-	// Worse is store.Down, store.Up, or empty if neither is.
-	Worse string
-}
-
-// PassOrFail is the scale of a check with no value of its own.
-var PassOrFail = Scale{Max: 1, Binary: true, Worse: results.Down}
-
-// resolve settles an undeclared scale. Only zeros and ones vary as much as their mean allows.
-func (s Scale) resolve(readings []results.Reading) Scale {
+// resolveScale settles an undeclared scale. Only zeros and ones vary as much as their mean allows.
+func resolveScale(s evaluators.Scale, readings []results.Reading) evaluators.Scale {
 	if !s.Undeclared {
 		return s
 	}
 	for _, r := range readings {
 		if math.Abs(r.Stddev*r.Stddev*(r.N-1)/r.N-r.Value*(1-r.Value)) > 1e-6 {
-			return Scale{}
+			return evaluators.Scale{}
 		}
 	}
-	return PassOrFail
+	return evaluators.PassOrFail
 }
 
 // Condition is one of a monitor's conditions, on the current version of its evaluator.
 type Condition struct {
 	*monitors.Alert
 	Version  string
-	Scale    Scale
+	Scale    evaluators.Scale
 	Calendar bucket.Calendar
 }
 

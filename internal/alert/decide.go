@@ -16,7 +16,7 @@ import (
 // Evaluation is all that decides a monitor's alerts.
 type Evaluation struct {
 	Monitor    *monitors.Monitor
-	Conditions []Condition
+	Conditions Conditions
 	// Histories answers each condition's Query.
 	Histories []*results.History
 	// Stored holds the monitor's active alerts, and those that reach into the histories.
@@ -123,7 +123,7 @@ func (t *conditionEvaluation) run(h *results.History, stored []*results.Alert, d
 		t.from = newest
 	}
 	settled := *t.Condition
-	settled.Scale = settled.Scale.resolve(h.Readings[results.WholeBucket])
+	settled.Scale = resolveScale(settled.Scale, h.Readings[results.WholeBucket])
 	t.Condition = &settled
 	bySegment := map[string][]*results.Alert{}
 	for _, a := range stored {

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/assay/assay/evaluators"
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
@@ -20,14 +21,14 @@ type gauge struct {
 }
 
 func (c *Condition) gauge() gauge {
-	restated := func(op string, threshold float64, scale Scale) *Condition {
+	restated := func(op string, threshold float64, scale evaluators.Scale) *Condition {
 		return &Condition{Alert: &monitors.Alert{Metric: monitors.MetricMean, Op: op, Threshold: &threshold}, Scale: scale}
 	}
 	switch {
 	case c.HasInterval():
 		return gauge{c, summaryOf, thin}
 	case c.Metric == monitors.MetricStddev:
-		return gauge{restated(c.Op, *c.Threshold*math.Abs(*c.Threshold), Scale{}), c.variance, thin}
+		return gauge{restated(c.Op, *c.Threshold*math.Abs(*c.Threshold), evaluators.Scale{}), c.variance, thin}
 	}
 	// A percentile is past a threshold if enough of the units are. An extreme that needs them all is held to 95%.
 	needed := 0.95
@@ -36,7 +37,7 @@ func (c *Condition) gauge() gauge {
 	} else if c.Metric == monitors.MetricP95 && c.watches(results.Up) {
 		needed = 0.05
 	}
-	return gauge{restated(">", needed, PassOrFail), c.sharePast, max(thin, 5/min(needed, 1-needed))}
+	return gauge{restated(">", needed, evaluators.PassOrFail), c.sharePast, max(thin, 5/min(needed, 1-needed))}
 }
 
 // variance describes a bucket's squared deviations. The unit furthest out

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/assay/assay/evaluators"
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
@@ -38,7 +39,7 @@ func readingOf(metric string, units []stats.Observation) results.Reading {
 }
 
 // simulateSegment lists the hours at which alerts open on a segment with so many units an hour.
-func simulateSegment(t *testing.T, keys string, scale Scale, traffic float64, hours int, seed uint64, unit func(hour int) unitValue) (opened []int) {
+func simulateSegment(t *testing.T, keys string, scale evaluators.Scale, traffic float64, hours int, seed uint64, unit func(hour int) unitValue) (opened []int) {
 	w := newWorld(t, keys)
 	random := rand.New(rand.NewPCG(seed, uint64(traffic)))
 	w.conditions[0].Scale = scale
@@ -68,23 +69,23 @@ func simulateSegment(t *testing.T, keys string, scale Scale, traffic float64, ho
 // Each threshold is one that a healthy agent clears with a modest margin.
 func TestSegmentsPageForAChangeAndNotForNoise(t *testing.T) {
 	const month, segments = 672, 5
-	scores := Scale{Min: 1, Max: 5}
+	scores := evaluators.Scale{Min: 1, Max: 5}
 	good := oneOf(1, 3, 3, 4, 4, 4, 4, 5, 5, 5, 5, 5)
 	for _, c := range []struct {
 		keys         string
-		scale        Scale
+		scale        evaluators.Scale
 		healthy, bad unitValue
 	}{
-		{"metric = 'p95', op = '>', threshold = 5000", Scale{}, latency(800), latency(3000)},
-		{"metric = 'p50', op = '>', threshold = 1200", Scale{}, latency(800), latency(2400)},
+		{"metric = 'p95', op = '>', threshold = 5000", evaluators.Scale{}, latency(800), latency(3000)},
+		{"metric = 'p50', op = '>', threshold = 1200", evaluators.Scale{}, latency(800), latency(2400)},
 		{"metric = 'p50', op = '<', threshold = 4", scores, good, oneOf(1, 2, 3, 3, 3, 3, 3, 3, 5, 5)},
-		{"metric = 'p95', op = '>', threshold = 3", Scale{}, func(r *rand.Rand) float64 { return math.Floor(r.ExpFloat64()) }, oneOf(0, 1, 1, 4, 6)},
+		{"metric = 'p95', op = '>', threshold = 3", evaluators.Scale{}, func(r *rand.Rand) float64 { return math.Floor(r.ExpFloat64()) }, oneOf(0, 1, 1, 4, 6)},
 		{"metric = 'p95', op = '<', threshold = 5", scores, good, oneOf(2, 3, 4)},
 		{"metric = 'max', op = '<', threshold = 5", scores, good, oneOf(2, 3, 4)},
-		{"metric = 'min', op = '>', threshold = 1000", Scale{}, latency(800), latency(20_000)},
+		{"metric = 'min', op = '>', threshold = 1000", evaluators.Scale{}, latency(800), latency(20_000)},
 		{"metric = 'stddev', op = '>', threshold = 1.5", scores, good, oneOf(1, 5)},
 		{"metric = 'stddev', op = '<', threshold = 0.5", scores, good, oneOf(4)},
-		{"metric = 'stddev', op = '>', threshold = 6000", Scale{}, latency(800), oneOf(500, 900, 1500, 60_000)},
+		{"metric = 'stddev', op = '>', threshold = 6000", evaluators.Scale{}, latency(800), oneOf(500, 900, 1500, 60_000)},
 		{"metric = 'error_rate', op = '>', threshold = 0.1", scores, oneOf(append(make([]float64, 49), 1)...), oneOf(0, 1)},
 	} {
 		for _, traffic := range []float64{2, 8, 40} {

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/assay/assay/evaluators"
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/results"
 )
@@ -85,7 +86,7 @@ func TestSegmentsNeedTheirWholeInterval(t *testing.T) {
 func TestEqualScoresAreNotCertain(t *testing.T) {
 	for n, want := range map[float64]string{2: "", 8: "0-0 open"} {
 		w := newWorld(t, "op = '<', threshold = 3")
-		w.conditions[0].Scale = Scale{Min: 1, Max: 5}
+		w.conditions[0].Scale = evaluators.Scale{Min: 1, Max: 5}
 		w.publish(0, map[string]results.Reading{"model=a": {Value: 2, N: n, Weight: n}})
 		w.run()
 		if w.record() != want {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay/assay/evaluators"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/monitors"
 )
@@ -59,7 +60,7 @@ func (w *world) define(version string, conditions ...string) {
 	}
 	w.conditions = nil
 	for i := range w.monitor.Alerts {
-		w.conditions = append(w.conditions, Condition{&w.monitor.Alerts[i], version, PassOrFail, w.monitor.Calendar})
+		w.conditions = append(w.conditions, Condition{&w.monitor.Alerts[i], version, evaluators.PassOrFail, w.monitor.Calendar})
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
 
 // restoreIDs gives each label that names its unit by an alias, as a dataset does for a private id, the id itself.
@@ -52,7 +52,7 @@ func (a *Aligner) findAliases(ctx context.Context, aliases []string, ids map[str
 	if err != nil {
 		return err
 	}
-	return a.Units(ctx, a.filtered(filters), runner.Selection{}, func(u *runner.Found) error {
+	return a.Sources.Units(ctx, a.filtered(filters), source.Selection{}, func(u *source.Found) error {
 		ids[judge.Alias(u.ID)] = u.ID
 		return nil
 	})

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
+	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/record"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
 )
@@ -59,7 +61,8 @@ func TestTheCanaryTellsAMovedJudgeFromAWorseAgent(t *testing.T) {
 			t.Fatalf("the judge is back: %+v", active)
 		}
 		f.model.Script(harsh)
-		_, err := f.ResolveAlert(t.Context(), hour(8, 5, 24)[drift].AlertID, midnight)
+		accepted := record.Resolution{Reason: results.ResolvedByPerson, ID: hour(8, 5, 24)[drift].AlertID, Now: midnight}
+		_, err := record.Resolve(t.Context(), f.Store, notify.OriginOf(f.Project, f.Monitor.Monitor), accepted)
 		f.check(err)
 		hour(9, 5, 24) // a new reference
 		if active := hour(11, 5, 12); active[drift].AlertID != "" {

@@ -12,10 +12,10 @@ import (
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
 
 // The values of a dataset's column "drawn".
@@ -84,13 +84,14 @@ func (a *Aligner) Dataset(ctx context.Context, c Choice) (*Dataset, error) {
 	}
 	m := a.filtered(slices.Concat(a.Monitor.Filters, c.Filters))
 	if !scored {
-		err = a.Units(ctx, m, runner.Selection{Range: c.Range, Limit: c.Limit + len(ids), Fields: fields}, func(u *runner.Found) error { return keep(u.Unit) })
+		err = a.Sources.Units(ctx, m, source.Selection{Range: c.Range, Limit: c.Limit + len(ids), Fields: fields}, func(u *source.Found) error { return keep(u.Unit) })
 		ids = remaining(found, ids)
 	}
 	// Filters may drop any of the chosen units, so more are read until there are enough.
 	for read := 0; scored && err == nil && read < len(ids) && len(found) < c.Limit; {
 		next := min(len(ids), read+max(c.Limit-len(found), min(4*read, store.ListedUnits)))
-		read, err = next, a.UnitsByID(ctx, m, ids[read:next], fields, keep)
+		err = a.unitsByID(ctx, m, ids[read:next], fields, keep)
+		read = next
 	}
 	d := &Dataset{Columns: slices.Concat([]string{"unit_id", "evaluator", "value", "note"}, fields, []string{"drawn"})}
 	for _, id := range ids {
@@ -111,7 +112,7 @@ func remaining(found map[string]map[string]string, skipped []string) []string {
 // choose lists the scored units to export, in order. If scored is false, units
 // are to come straight from the source, and the ids are those to skip.
 func (a *Aligner) choose(ctx context.Context, c *Choice) (ids []string, scored bool, err error) {
-	evaluators := a.Monitor.Evaluators()
+	evaluators := a.Monitor.EvaluatorNames()
 	switch only := len(evaluators) == 1 || len(a.Monitor.Judges) == 1; {
 	case c.Alert != "":
 		ids, err = a.ofAlert(ctx, c)
@@ -206,7 +207,7 @@ func (a *Aligner) disagreeing(ctx context.Context, c *Choice) ([]string, error) 
 // exportedFields are a case's own, then whatever else the evaluators read.
 func (a *Aligner) exportedFields() []string {
 	fields := []string{"input", "context", "expected", "output"}
-	read := judge.FieldsOf(a.Monitor.PreparedJudges...)
+	read := judge.FieldsOf(a.Monitor.PreparedJudges()...)
 	if a.Monitor.Scope != monitors.ScopeSpan {
 		read = append(read, "conversation")
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/ingest/rows"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
 
 // searchedForLabels is how many units are looked at for a judge's label_field,
@@ -29,8 +29,8 @@ func (a *Aligner) takeFieldLabels(ctx context.Context, j *judge.Judge, limit int
 	var labels []results.Label
 	var ids []string
 	searched := 0
-	selection := runner.Selection{Limit: max(limit, searchedForLabels), Fields: []string{calibration.LabelField}}
-	err := a.Units(ctx, a.filtered(a.Monitor.Filters), selection, func(u *runner.Found) (err error) {
+	selection := source.Selection{Limit: max(limit, searchedForLabels), Fields: []string{calibration.LabelField}}
+	err := a.Sources.Units(ctx, a.filtered(a.Monitor.Filters), selection, func(u *source.Found) (err error) {
 		searched++
 		text := strings.TrimSpace(u.Fields[calibration.LabelField])
 		if text == "" {

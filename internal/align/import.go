@@ -160,7 +160,7 @@ func (a *Aligner) readLabel(row *rows.Row, options ImportOptions) (results.Label
 
 // labelledJudge finds a judge whatever letter case a sheet gave its name.
 func (a *Aligner) labelledJudge(name string) (*judge.Judge, error) {
-	judges := a.Monitor.PreparedJudges
+	judges := a.Monitor.PreparedJudges()
 	if name == "" && len(judges) == 1 {
 		return judges[0], nil
 	} else if name == "" {

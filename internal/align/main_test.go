@@ -2,16 +2,20 @@ package align
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/evaluators/judge/openai"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/runner"
@@ -47,9 +51,12 @@ func newFixture(t *testing.T, backend testutil.Backend, monitor string) *fixture
 	p, err := config.Load(config.Options{Dir: dir})
 	f.check(err)
 	f.check(p.Problems().Err())
-	r := &runner.Runner{Project: p, Store: backend.StoreAt(t, options), Scoring: scoring.NewEngine(judge.Providers{"openai": openai.Open})}
-	f.Aligner = &Aligner{Runner: r, Monitor: p.Monitors[0], Allowance: scoring.NewAllowance(10_000), Now: midnight}
-	f.judge = f.Monitor.PreparedJudges[0]
+	st := backend.StoreAt(t, options)
+	f.Aligner = &Aligner{
+		Project: p, Monitor: p.Monitors[0], Store: st, Sources: source.Set{Project: p, Warehouse: st},
+		Scoring: scoring.NewEngine(judge.Providers{"openai": openai.Open}), Allowance: scoring.NewAllowance(10_000), Now: midnight,
+	}
+	f.judge = f.Monitor.PreparedJudges()[0]
 	return f
 }
 
@@ -80,7 +87,8 @@ func (f *fixture) load(hour, n int, describe func(i int) (output, attributes str
 // run runs the monitor just after an hour's bucket has finished.
 func (f *fixture) run(hour int) *runner.Report {
 	f.t.Helper()
-	report, err := f.Run(f.t.Context(), f.Monitor, runner.Options{Now: midnight.Add(time.Duration(hour)*time.Hour + 80*time.Minute)})
+	r := &runner.Runner{Project: f.Project, Store: f.Store, Scoring: f.Scoring, Clock: clockwork.NewRealClock(), Log: slog.New(slog.DiscardHandler)}
+	report, err := r.Run(f.t.Context(), f.Monitor, runner.Options{Now: midnight.Add(time.Duration(hour)*time.Hour + 80*time.Minute)})
 	f.check(err)
 	return report
 }

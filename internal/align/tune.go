@@ -218,7 +218,7 @@ func (a *Aligner) briefing(t *trial, round int) string {
 
 // withRubric returns the monitor's file with a judge's rubric replaced, once it is known to load.
 func (a *Aligner) withRubric(j *judge.Judge, rubric string) (string, error) {
-	file, err := replaceJudgeKey(a.Monitor.Definition, slices.Index(a.Monitor.PreparedJudges, j), "rubric", textKey("rubric", rubric))
+	file, err := replaceJudgeKey(a.Monitor.Definition, slices.Index(a.Monitor.PreparedJudges(), j), "rubric", textKey("rubric", rubric))
 	if err != nil {
 		return "", monitors.Problems{{File: a.Monitor.File, Message: err.Error()}}
 	}

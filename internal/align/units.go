@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 )
@@ -64,7 +65,7 @@ func (a *Aligner) labelledUnits(ctx context.Context, limit int, judges ...*judge
 			return nil, 0, err
 		}
 	}
-	err = a.UnitsByID(ctx, a.unfiltered(), ids, judge.FieldsOf(judges...), func(u *trace.Unit) error {
+	err = a.unitsByID(ctx, a.unfiltered(), ids, judge.FieldsOf(judges...), func(u *trace.Unit) error {
 		found[u.ID] = u
 		return nil
 	})
@@ -81,12 +82,19 @@ func (a *Aligner) labelledUnits(ctx context.Context, limit int, judges ...*judge
 
 // filtered is the monitor with other filters, and no evaluators whose fields would be read for nothing.
 func (a *Aligner) filtered(filters []monitors.Filter) *config.Monitor {
-	definition := *a.Monitor.Monitor
-	definition.Filters = filters
-	definition.Segments = nil
-	definition.Judges = nil
-	definition.Checks = nil
-	return &config.Monitor{Monitor: &definition}
+	return a.Monitor.Only().With(func(m *monitors.Monitor) {
+		m.Filters = filters
+		m.Segments = nil
+	})
+}
+
+// unitsByID passes on those of the units that are in the source and match m's filters. Their scores say where to look.
+func (a *Aligner) unitsByID(ctx context.Context, m *config.Monitor, ids, fields []string, use func(*trace.Unit) error) error {
+	scored, err := a.Store.FindScored(ctx, m.Name, ids)
+	if err != nil {
+		return err
+	}
+	return a.Sources.UnitsByID(ctx, m, source.Wanted{IDs: ids, Scored: scored, Fields: fields}, use)
 }
 
 // unfiltered is for labelled units, which stay of use when the monitor's filters change.
@@ -103,7 +111,7 @@ func (a *Aligner) knownUnits(ctx context.Context, ids []string) (map[string]bool
 		known[u.UnitID] = true
 	}
 	others := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return known[id] })
-	return known, a.UnitsByID(ctx, a.unfiltered(), others, nil, func(u *trace.Unit) error {
+	return known, a.unitsByID(ctx, a.unfiltered(), others, nil, func(u *trace.Unit) error {
 		known[u.ID] = true
 		return nil
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/ingest/rows"
+	"github.com/assay/assay/internal/trace/rawjson"
 )
 
 var (
@@ -70,4 +71,9 @@ func describe(scale judge.Scale) string {
 		names[i] = fmt.Sprintf("%s (%g)", label.Name, label.Value)
 	}
 	return "one of " + strings.Join(names, ", ")
+}
+
+// LabelValue reads a label as a file of labels may spell it, on the judge's own scale.
+func LabelValue(text string, scale judge.Scale) (float64, error) {
+	return labelValue(rows.ValueOf(rawjson.Quote(text)), nil, scale)
 }

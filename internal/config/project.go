@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -58,12 +59,10 @@ func Load(options Options) (*Project, error) {
 	p.Settings.AddSecret(options.WarehouseURL)
 	p.masker = judge.NewMasker(p.Settings.Redact)
 	if _, _, err := p.Warehouse(); err != nil && p.Settings.Unset("warehouse") == nil {
-		p.SettingsProblems.In(monitors.SettingsFile).Key("warehouse.url").Errorf("%s", urlAdvice)
+		p.SettingsProblems.In(monitors.SettingsFile).Key("warehouse.url").Errorf("%s", monitors.URLAdvice)
 	}
 	return p, p.loadMonitors()
 }
-
-const urlAdvice = "must start with duckdb:, postgres:// or snowflake://, as in duckdb:warehouse.duckdb"
 
 // Warehouse returns the URL to connect to, and the name of its dialect.
 func (p *Project) Warehouse() (url, dialect string, err error) {
@@ -72,12 +71,9 @@ func (p *Project) Warehouse() (url, dialect string, err error) {
 		url = p.Settings.Warehouse.URL
 		err = p.Settings.Unset("warehouse")
 	}
-	dialect, _, _ = strings.Cut(url, ":")
-	if dialect == "postgresql" {
-		dialect = "postgres"
-	}
-	if err == nil && (!slices.Contains(monitors.Dialects, dialect) || len(url) <= len(dialect)+1) {
-		err = monitors.Problems{{File: monitors.SettingsFile, Place: "warehouse.url", Message: urlAdvice}}
+	dialect, known := monitors.DialectOf(url)
+	if err == nil && !known {
+		err = monitors.Problems{{File: monitors.SettingsFile, Place: "warehouse.url", Message: monitors.URLAdvice}}
 	}
 	return url, dialect, err
 }
@@ -155,4 +151,21 @@ func (p *Project) Monitor(name string) (*Monitor, error) {
 		return nil, problems
 	}
 	return nil, monitors.Problems{{File: MonitorsDir, Message: fmt.Sprintf("unknown monitor %q; %s", name, monitors.Suggest(name, names))}}
+}
+
+// MonitorNames lists the monitors, whether or not their files load.
+func (p *Project) MonitorNames() []string {
+	names := slices.Collect(maps.Keys(p.Broken))
+	for _, m := range p.Monitors {
+		names = append(names, m.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// OnWarehouse is the project with another warehouse's URL.
+func (p *Project) OnWarehouse(url string) *Project {
+	other := *p
+	other.WarehouseURL = url
+	return &other
 }

@@ -12,9 +12,8 @@ import (
 
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/trace"
-	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -27,12 +26,13 @@ type Agent struct {
 	Scopes []string `json:"scopes"`
 	Error  string   `json:"error,omitempty"`
 
-	source *compile.Source
+	source *source.Spans
 }
 
 // Agents surveys the agents that are in assay.toml, have loaded spans, or are named by a monitor.
-func Agents(ctx context.Context, p *config.Project, s *store.Store) ([]*Agent, error) {
-	names, err := s.LoadedAgents(ctx)
+func (c Connected) Agents(ctx context.Context) ([]*Agent, error) {
+	p := c.Sources.Project
+	names, err := c.Store.LoadedAgents(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func Agents(ctx context.Context, p *config.Project, s *store.Store) ([]*Agent, e
 	slices.Sort(names)
 	agents := []*Agent{}
 	for _, name := range slices.Compact(names) {
-		agent, err := Survey(ctx, p, s, name)
+		agent, err := Survey(ctx, c.Sources, name)
 		if err != nil {
 			agent.Error = p.Mask(err.Error())
 		}
@@ -53,17 +53,12 @@ func Agents(ctx context.Context, p *config.Project, s *store.Store) ([]*Agent, e
 }
 
 // Survey looks at one agent, with the attributes that its monitors read. The agent is never nil.
-func Survey(ctx context.Context, p *config.Project, s *store.Store, name string) (*Agent, error) {
-	definition, err := p.Settings.Agent(name)
-	agent := &Agent{Name: name, Source: p.Settings.Scrub(describe(definition, s.Name())), Fields: []string{}, Scopes: []string{}}
+func Survey(ctx context.Context, sources source.Set, name string) (*Agent, error) {
+	p := sources.Project
+	agent := &Agent{Name: name, Source: p.Settings.Scrub(describe(p, name)), Fields: []string{}, Scopes: []string{}}
+	var err error
+	agent.source, err = sources.Spans(ctx, name)
 	if err != nil {
-		return agent, err
-	}
-	agent.source, err = compile.NewSource(s.Warehouse, s.Schema, definition)
-	if err != nil {
-		return agent, err
-	}
-	if err := agent.source.Bind(ctx, s); err != nil {
 		return agent, err
 	}
 	var attributes []string
@@ -71,13 +66,13 @@ func Survey(ctx context.Context, p *config.Project, s *store.Store, name string)
 		if m.Agent != name {
 			continue
 		}
-		for field := range readersByField(m, s.Name()) {
+		for field := range readersByField(m, agent.source.Dialect().Name()) {
 			if strings.HasPrefix(field, trace.AttributePrefix) {
 				attributes = append(attributes, field)
 			}
 		}
 	}
-	survey, err := agent.source.Survey(ctx, s, attributes...)
+	survey, err := agent.source.Survey(ctx, agent.source.Conn, attributes...)
 	if err != nil {
 		return agent, err
 	}
@@ -87,14 +82,22 @@ func Survey(ctx context.Context, p *config.Project, s *store.Store, name string)
 	return agent, nil
 }
 
-func describe(agent *monitors.Agent, dialect string) string {
+// describe says where an agent's spans are.
+func describe(p *config.Project, name string) string {
+	agent, _ := p.Settings.Agent(name)
+	_, dialect, _ := p.Warehouse()
+	where := ""
+	if own := p.Settings.Sources[agent.Source]; own != nil {
+		dialect = own.Dialect()
+		where = " in " + agent.Source
+	}
 	switch {
 	case agent.Loaded():
 		return "loaded"
 	case agent.Query != nil:
-		return "a query"
+		return "a query" + where
 	}
-	return cmp.Or(agent.Files, agent.Table.For(dialect))
+	return cmp.Or(agent.Files, agent.Table.For(dialect)) + where
 }
 
 func (a *Agent) finding() Finding {
@@ -120,11 +123,8 @@ func (a *Agent) finding() Finding {
 }
 
 // unknownStatuses warns of the values in a source that Assay takes neither for ok nor for error.
-func (a *Agent) unknownStatuses(ctx context.Context, s *store.Store) []Finding {
-	if a.Error != "" || a.Spans == 0 {
-		return nil
-	}
-	unknown, err := a.source.UnknownStatuses(ctx, s, a.Range())
+func (a *Agent) unknownStatuses(ctx context.Context) []Finding {
+	unknown, err := a.source.UnknownStatuses(ctx, a.source.Conn, a.Range())
 	if err != nil {
 		return []Finding{outcome("agent", a.Name, "", err)}
 	}

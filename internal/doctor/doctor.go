@@ -11,9 +11,10 @@ import (
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/ingest"
 	"github.com/assay/assay/internal/notify"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/sql/compile"
 )
 
 // The values of Finding.Status.
@@ -44,36 +45,21 @@ func outcome(kind, subject, success string, err error) Finding {
 	return Finding{Kind: kind, Subject: subject, Status: StatusOK, Detail: success}
 }
 
-// Examine tries the warehouse, its grants, each agent, monitor, model and
-// channel. It makes one small call to each model, and tells no channel anything.
-// With lends a runner for the project, or fails to connect.
-func Examine(ctx context.Context, p *config.Project, with func(context.Context, func(*runner.Runner) error) error) []Finding {
+// Connected is a project whose warehouse has opened.
+type Connected struct {
+	Store   *store.Store
+	Sources source.Set
+	// TryModel makes one small call to a model.
+	TryModel func(ctx context.Context, name string) error
+}
+
+// Examine tries the warehouse, its grants, each source, agent, monitor, model and channel.
+// Connect calls its function if the warehouse opens, and otherwise says why not.
+func Examine(ctx context.Context, p *config.Project, connect func(func(Connected) error) error) []Finding {
 	_, dialect, _ := p.Warehouse()
 	var findings []Finding
-	err := with(ctx, func(r *runner.Runner) error {
-		s := r.Store
-		if err := ping(ctx, s); err != nil {
-			return err
-		}
-		findings = append(findings,
-			outcome("warehouse", dialect, "connected; the schema "+s.Schema+" is up to date", nil),
-			outcome("grants", s.Schema, "can read and write Assay's tables, and make temporary ones", s.TryWrites(ctx)))
-		agents, err := Agents(ctx, p, s)
-		for _, agent := range agents {
-			slow := agent.speed(ctx, s)
-			findings = slices.Concat(findings, []Finding{agent.finding()}, agent.unknownStatuses(ctx, s), agent.unreadableValues(ctx, s), slow)
-			for _, m := range p.Monitors {
-				if m.Agent == agent.Name && agent.Error == "" && agent.Spans > 0 {
-					findings = append(findings, examineMonitor(ctx, p, s, m, agent))
-					if slow == nil {
-						findings = append(findings, agent.reach(m)...)
-					}
-				}
-			}
-		}
-		findings = append(findings, probeEach(ctx, "model", slices.Sorted(maps.Keys(p.Settings.Models)), func(ctx context.Context, name string) (string, error) {
-			return p.Settings.Models[name].Model + " answered", r.Scoring.Try(ctx, s, p.Settings, name)
-		})...)
+	err := connect(func(c Connected) (err error) {
+		findings, err = c.examine(ctx)
 		return err
 	})
 	if err != nil {
@@ -92,16 +78,65 @@ func Examine(ctx context.Context, p *config.Project, with func(context.Context, 
 		})...)
 	}
 	for i := range findings {
-		findings[i].Detail, findings[i].Advice = p.Mask(findings[i].Detail), p.Mask(findings[i].Advice)
+		findings[i].Detail = p.Mask(findings[i].Detail)
+		findings[i].Advice = p.Mask(findings[i].Advice)
 	}
 	return findings
 }
 
-// ping sends a statement, since a store that is lent may have been opened long before.
-func ping(ctx context.Context, s *store.Store) error {
+// examine tries all that needs the warehouse.
+func (c Connected) examine(ctx context.Context) ([]Finding, error) {
+	if _, err := c.ping(ctx, ""); err != nil {
+		return nil, err
+	}
+	p := c.Sources.Project
+	findings := []Finding{
+		outcome("warehouse", c.Store.Warehouse.Name(), "connected; the schema "+c.Store.Schema+" is up to date", nil),
+		outcome("grants", c.Store.Schema, "can read and write Assay's tables, and make temporary ones", c.Store.TryWrites(ctx)),
+	}
+	findings = append(findings, probeEach(ctx, "source", slices.Sorted(maps.Keys(p.Settings.Sources)), c.ping)...)
+	agents, err := c.Agents(ctx)
+	for _, agent := range agents {
+		findings = append(findings, c.examineAgent(ctx, agent)...)
+	}
+	findings = append(findings, probeEach(ctx, "model", slices.Sorted(maps.Keys(p.Settings.Models)), func(ctx context.Context, name string) (string, error) {
+		return p.Settings.Models[name].Model + " answered", c.TryModel(ctx, name)
+	})...)
+	return findings, err
+}
+
+// examineAgent also examines the agent's monitors.
+func (c Connected) examineAgent(ctx context.Context, agent *Agent) []Finding {
+	findings := []Finding{agent.finding()}
+	if agent.Error != "" || agent.Spans == 0 {
+		return findings
+	}
+	slow := agent.speed(ctx)
+	findings = slices.Concat(findings, agent.unknownStatuses(ctx), agent.unreadableValues(ctx), slow)
+	for _, m := range c.Sources.Project.Monitors {
+		if m.Agent != agent.Name {
+			continue
+		}
+		findings = append(findings, examineMonitor(ctx, c.Sources, m, agent))
+		if slow == nil {
+			findings = append(findings, agent.reach(m)...)
+		}
+	}
+	return findings
+}
+
+// ping sends a statement to a source, or with "" to the warehouse, since a connection may have been opened long before.
+func (c Connected) ping(ctx context.Context, name string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTime)
 	defer cancel()
-	return s.Exec(ctx, "select 1")
+	conn, err := c.Sources.Connect(ctx, name)
+	if err == nil {
+		err = compile.ScanRow(ctx, conn, "select 1", new(int))
+	}
+	if err != nil {
+		return "", err
+	}
+	return "connected to " + conn.Dialect().Name() + ", only to read", conn.CheckCaughtUp(ctx, time.Now().Add(-probeTime))
 }
 
 func probeEach(ctx context.Context, kind string, names []string, probe func(context.Context, string) (string, error)) []Finding {

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -13,10 +12,10 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -52,14 +51,14 @@ func TestTheSuggestedIndexMendsASlowSource(t *testing.T) {
 			run := func(script string) {
 				t.Helper()
 				for statement := range strings.SplitSeq(named(script+"; analyze S.calls"), ";") {
-					if err := s.Exec(t.Context(), statement); err != nil {
+					if err := s.Database().Exec(t.Context(), statement); err != nil {
 						t.Fatal(statement, err)
 					}
 				}
 			}
 			p := projectOf(t, named("[agents.a]\n"+c.agent))
 			advice := func() (advice []string) {
-				for _, f := range Examine(t.Context(), p, func(_ context.Context, use func(*runner.Runner) error) error { return use(&runner.Runner{Store: s}) }) {
+				for _, f := range Examine(t.Context(), p, connectedTo(p, s)) {
 					if f.Status != StatusOK {
 						advice = append(advice, cmp.Or(f.Advice, f.Detail))
 					}
@@ -95,7 +94,7 @@ func TestALongReachOverHeavyTrafficIsNamed(t *testing.T) {
 
 func TestAFailureToConnectHoldsNoSecret(t *testing.T) {
 	p := projectOf(t, "[warehouse]\nurl = \"postgres://me:hunter22@127.0.0.1/app\"\n")
-	findings := Examine(t.Context(), p, func(context.Context, func(*runner.Runner) error) error { return errors.New("hunter22 was refused") })
+	findings := Examine(t.Context(), p, func(func(Connected) error) error { return errors.New("hunter22 was refused") })
 	if len(findings) != 1 || findings[0].Status != StatusFailed || findings[0].Detail != "[secret] was refused" {
 		t.Errorf("got %+v", findings)
 	}
@@ -103,8 +102,7 @@ func TestAFailureToConnectHoldsNoSecret(t *testing.T) {
 
 // examine gives each finding that is not ok as one line.
 func examine(t *testing.T, p *config.Project, s *store.Store) (lines []string) {
-	lend := func(_ context.Context, use func(*runner.Runner) error) error { return use(&runner.Runner{Store: s}) }
-	for _, f := range Examine(t.Context(), p, lend) {
+	for _, f := range Examine(t.Context(), p, connectedTo(p, s)) {
 		if f.Status != StatusOK {
 			lines = append(lines, f.Status+" "+f.Kind+" "+f.Subject+": "+f.Detail)
 		}
@@ -151,4 +149,10 @@ alert = { op = "anomalous" }`
 			t.Errorf("got %q, %v", got, problems)
 		}
 	})
+}
+
+func connectedTo(p *config.Project, s *store.Store) func(func(Connected) error) error {
+	return func(use func(Connected) error) error {
+		return use(Connected{Store: s, Sources: source.Set{Project: p, Warehouse: s}})
+	}
 }

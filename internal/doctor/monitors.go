@@ -8,18 +8,17 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/trace"
-	"github.com/assay/assay/runner"
 )
 
-func examineMonitor(ctx context.Context, p *config.Project, s *store.Store, m *config.Monitor, agent *Agent) Finding {
-	query, err := runner.Compile(ctx, p, m, s.Warehouse, s, nil)
+func examineMonitor(ctx context.Context, sources source.Set, m *config.Monitor, agent *Agent) Finding {
+	reader, err := sources.Reader(ctx, m)
 	if err == nil {
-		err = query.Bind(ctx, s)
+		err = reader.Bind(ctx)
 	}
 	f := outcome("monitor", m.Name, "its agent has every field that it reads", err)
-	readers := readersByField(m, s.Name())
+	readers := readersByField(m, agent.source.Dialect().Name())
 	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(readers)), func(field string) bool {
 		return agent.Filled[field] > 0 || field == "context" && agent.Filled["kind"] > 0 // which retrievers can give
 	})
@@ -37,6 +36,10 @@ func examineMonitor(ctx context.Context, p *config.Project, s *store.Store, m *c
 		f.Status = StatusWarning
 		f.Detail = "none of the newest spans has " + strings.Join(named, " or ")
 		f.Advice = "see " + agent.source.Mapping(missing[0])
+	case reader.SampleOnlyNote() != "":
+		f.Status = StatusWarning
+		f.Detail = reader.SampleOnlyNote()
+		f.Advice = `upgrade that server to check every unit, or set on = "sample"`
 	}
 	return f
 }
@@ -52,15 +55,15 @@ func readersByField(m *config.Monitor, dialect string) map[string][]string {
 			}
 		}
 	}
-	for _, prepared := range m.PreparedJudges {
-		note("the judge "+prepared.Name(), prepared.Fields())
-	}
-	for _, check := range m.Checks {
-		fields := append(m.FieldsIn(check.SQL, dialect), check.Field)
-		if prepared := m.PreparedChecks[check.Name]; prepared != nil {
-			fields = append(fields, prepared.Fields()...)
+	for _, e := range m.Evaluators {
+		switch {
+		case e.Judge != nil:
+			note("the judge "+e.Name, e.Fields)
+		case e.Check.SQL != nil:
+			note("the check "+e.Name, m.FieldsIn(e.Check.SQL, dialect))
+		default:
+			note("the check "+e.Name, e.Fields)
 		}
-		note("the check "+check.Name, fields)
 	}
 	for i, segment := range m.Segments {
 		note(fmt.Sprintf("segments[%d]", i), append(m.FieldsIn(segment.SQL, dialect), segment.Field))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/sql/compile"
 )
@@ -27,27 +27,28 @@ const (
 
 // speed finds out whether a run can read an hour of a source without reading all of it. It has nothing
 // to say if so. Runs find the spans of traces and conversations by time too, so one index serves every scope.
-func (a *Agent) speed(ctx context.Context, s *store.Store) []Finding {
-	if a.Error != "" || a.Spans < worthIndexing || a.source.Agent.Loaded() || a.Last.Sub(*a.First) < 24*time.Hour {
+func (a *Agent) speed(ctx context.Context) []Finding {
+	if a.Spans < worthIndexing || a.source.Agent.Loaded() || a.Last.Sub(*a.First) < 24*time.Hour {
 		return nil
 	}
 	f := Finding{Kind: "source", Subject: a.Name, Status: StatusWarning}
 	key, seekable := a.source.TimeKey()
 	hour := "select count(*) from (" + a.source.Select([]string{"start_time"}, []bucket.Range{{Start: a.Last.Add(-time.Hour), End: *a.Last}}) + ") s"
+	conn := a.source.Conn
 	var err error
 	switch {
 	case !seekable:
 		f.Detail = "start_time is converted from text, so each run reads every row"
 		f.Advice = "store the time in a timestamp column, and map start_time to that"
-	case s.Name() == "postgres":
+	case a.source.Dialect().Name() == "postgres":
 		f.Detail = "no index finds an hour's rows, so each run reads them all"
-		f.Advice, err = missingIndex(ctx, s, hour, key)
+		f.Advice, err = missingIndex(ctx, conn, hour, key)
 	default:
 		started := time.Now()
-		err = compile.ScanRow(ctx, s, hour, new(int64))
+		err = compile.ScanRow(ctx, conn, hour, new(int64))
 		if took := time.Since(started); took >= slowHour {
 			f.Detail = fmt.Sprintf("counting an hour's rows took %v", took.Round(time.Second/10))
-			f.Advice = a.ordering(s, key)
+			f.Advice = a.ordering(key)
 		}
 	}
 	if err != nil {
@@ -58,9 +59,9 @@ func (a *Agent) speed(ctx context.Context, s *store.Store) []Finding {
 	return []Finding{f}
 }
 
-func (a *Agent) ordering(s *store.Store, key string) string {
+func (a *Agent) ordering(key string) string {
 	switch {
-	case s.Name() != "snowflake":
+	case a.source.Dialect().Name() != "snowflake":
 		return "keep the rows in order of time, in a table or in Parquet, or `assay load` them"
 	case a.source.Agent.Table == nil:
 		return "cluster the query's table by the date of its start_time"
@@ -91,10 +92,10 @@ func (p *plan) scanByTime() *plan {
 }
 
 // missingIndex writes the index that a query lacks, or "". The plan names the table and the column behind a view or a query.
-func missingIndex(ctx context.Context, s *store.Store, query, key string) (string, error) {
+func missingIndex(ctx context.Context, conn *source.Connection, query, key string) (string, error) {
 	var text string
 	var explained [1]struct{ Plan plan }
-	if err := compile.ScanRow(ctx, s, "explain (verbose, format json) "+query, &text); err != nil {
+	if err := compile.ScanRow(ctx, conn, "explain (verbose, format json) "+query, &text); err != nil {
 		return "", err
 	}
 	if err := json.Unmarshal([]byte(text), &explained); err != nil {
@@ -109,8 +110,9 @@ func missingIndex(ctx context.Context, s *store.Store, query, key string) (strin
 	}
 	var table string
 	var parent *string
-	relation := fmt.Sprintf("cast(%s as regclass)", s.String(s.Ident(found.Schema)+"."+s.Ident(found.Table)))
-	if err := compile.ScanRow(ctx, s, fmt.Sprintf("select cast(%[1]s as text), cast(pg_partition_root(%[1]s) as text)", relation), &table, &parent); err != nil || parent == nil {
+	d := conn.Dialect()
+	relation := fmt.Sprintf("cast(%s as regclass)", d.String(d.Ident(found.Schema)+"."+d.Ident(found.Table)))
+	if err := compile.ScanRow(ctx, conn, fmt.Sprintf("select cast(%[1]s as text), cast(pg_partition_root(%[1]s) as text)", relation), &table, &parent); err != nil || parent == nil {
 		return fmt.Sprintf("create index concurrently on %s (%s)", table, key), err
 	}
 	return fmt.Sprintf("create index on %s (%s)", *parent, key), nil // a partitioned table refuses concurrently

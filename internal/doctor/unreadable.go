@@ -1,17 +1,10 @@
 package doctor
 
-import (
-	"context"
-
-	"github.com/assay/assay/internal/store"
-)
+import "context"
 
 // unreadableValues warns of each mapping that some of the surveyed rows do not fit.
-func (a *Agent) unreadableValues(ctx context.Context, s *store.Store) []Finding {
-	if a.Error != "" || a.Spans == 0 {
-		return nil
-	}
-	details, err := a.source.Unreadable(ctx, s, a.Range())
+func (a *Agent) unreadableValues(ctx context.Context) []Finding {
+	details, err := a.source.Unreadable(ctx, a.source.Conn, a.Range())
 	if err != nil {
 		return []Finding{outcome("agent", a.Name, "", err)}
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/sql/compile"
 )
 
 const (
@@ -47,13 +47,13 @@ type Period struct {
 	Value *float64  `json:"value"`
 }
 
-// Causes explains an alert with no model call. The source must be bound.
-func Causes(ctx context.Context, s *store.Store, source *compile.Source, m *config.Monitor, a results.Alert) (*Explanation, error) {
+// Causes explains an alert with no model call.
+func Causes(ctx context.Context, s *store.Store, spans *source.Spans, m *config.Monitor, a results.Alert) (*Explanation, error) {
 	if a.Kind == results.KindJudgeDrift {
 		return nil, fmt.Errorf("alert %s is about the judge, not the agent's traffic; `assay align` shows how the judge now differs", a.AlertID)
 	}
 	query := newComparison(m.Monitor, a)
-	units, err := readTable(ctx, s, source, m.Monitor, query)
+	units, err := readTable(ctx, s, spans, m.Monitor, query)
 	if err != nil {
 		return nil, fmt.Errorf("explain alert %s: %w", a.AlertID, err)
 	}
@@ -106,7 +106,7 @@ func newComparison(m *monitors.Monitor, a results.Alert) store.Comparison {
 }
 
 // readTable reads the units to compare from scores, and their spans from the source.
-func readTable(ctx context.Context, s *store.Store, source *compile.Source, m *monitors.Monitor, c store.Comparison) (*table, error) {
+func readTable(ctx context.Context, s *store.Store, spans *source.Spans, m *monitors.Monitor, c store.Comparison) (*table, error) {
 	units, err := s.ComparedUnits(ctx, c)
 	if err != nil {
 		return nil, err
@@ -119,12 +119,9 @@ func readTable(ctx context.Context, s *store.Store, source *compile.Source, m *m
 		for i, u := range units {
 			ids[i] = u.UnitID
 		}
-		turns, err := s.ConversationTraces(ctx, source.Select([]string{"trace_id", "conversation_id"}, within), ids)
+		traces, err = spans.ConversationTraces(ctx, ids, within)
 		if err != nil {
 			return nil, err
-		}
-		for _, turn := range turns {
-			traces[turn.ConversationID] = append(traces[turn.ConversationID], turn.TraceID)
 		}
 	} else {
 		for _, u := range units {
@@ -135,7 +132,7 @@ func readTable(ctx context.Context, s *store.Store, source *compile.Source, m *m
 	for _, u := range units {
 		t.addUnit(u, traces[u.UnitID]...)
 	}
-	return t, s.EachComparedSpan(ctx, source.Select(store.ComparedFields, within), slices.Sorted(maps.Keys(t.byTrace)), t.addSpan)
+	return t, spans.EachSummary(ctx, slices.Sorted(maps.Keys(t.byTrace)), within, t.addSpan)
 }
 
 // outcomeFields are those that restate an evaluator's result, and so cannot be its cause.

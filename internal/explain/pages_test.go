@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/assay/assay/evaluators"
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
@@ -13,7 +14,7 @@ import (
 
 func TestHistoryInPagesDecidesTheSame(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
-		r := newRunner(t, backend, 52, map[string]string{"monitors/m.toml": goodAnswers + `segments = ["model"]
+		r := newProject(t, backend, 52, map[string]string{"monitors/m.toml": goodAnswers + `segments = ["model"]
 			alert = [{ op = "anomalous" }, { metric = "pass_rate", op = "<", threshold = 0.95 }, { metric = "p50", op = "<", threshold = 1 }]`})
 		run(t, r, "m", 0, 52)
 		m := r.Project.Monitors[0]
@@ -21,7 +22,7 @@ func TestHistoryInPagesDecidesTheSame(t *testing.T) {
 			test := alert.Evaluation{Monitor: m.Monitor, From: hour(50), Now: hour(53)}
 			queries := []results.HistoryQuery{}
 			for i := range m.Alerts {
-				c := alert.Condition{Alert: &m.Alerts[i], Version: r.Version(m, "good"), Scale: alert.PassOrFail, Calendar: m.Calendar}
+				c := alert.Condition{Alert: &m.Alerts[i], Version: m.Evaluator("good").Version, Scale: evaluators.PassOrFail, Calendar: m.Calendar}
 				test.Conditions = append(test.Conditions, c)
 				queries = append(queries, c.Query("m"))
 				queries[i].PageSize = pageSize

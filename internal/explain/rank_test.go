@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -43,7 +44,7 @@ func (in incident) explain() []Cause {
 			u.Outcome = 1
 		}
 		units.addUnit(u, u.UnitID)
-		units.addSpan(&store.ComparedSpan{TraceID: u.UnitID, Attributes: results.Text(attributes) + "}"})
+		units.addSpan(&source.SpanSummary{TraceID: u.UnitID, Attributes: results.Text(attributes) + "}"})
 	}
 	all, values := units.tally()
 	causes, _ := rank(comparison{all: all}, values)
@@ -127,7 +128,7 @@ func TestACauseComesBeforeItsSymptom(t *testing.T) {
 			u.Outcome = 0
 		}
 		units.addUnit(u, u.UnitID)
-		units.addSpan(&store.ComparedSpan{TraceID: u.UnitID, Attributes: results.Text(fmt.Sprintf(`{"prompt":%q,"tool":%q}`, prompt, tool))})
+		units.addSpan(&source.SpanSummary{TraceID: u.UnitID, Attributes: results.Text(fmt.Sprintf(`{"prompt":%q,"tool":%q}`, prompt, tool))})
 	}
 	all, values := units.tally()
 	if causes, _ := rank(comparison{all: all}, values); len(causes) != 2 || causes[0].Value != "v2" {
@@ -142,7 +143,7 @@ func TestVolume(t *testing.T) {
 		region := []string{"us", "asia", "eu"}[i%3]
 		if !u.InAlert || region != "eu" {
 			units.addUnit(u, u.UnitID)
-			units.addSpan(&store.ComparedSpan{TraceID: u.UnitID, Attributes: results.Text(fmt.Sprintf(`{"region":%q}`, region))})
+			units.addSpan(&source.SpanSummary{TraceID: u.UnitID, Attributes: results.Text(fmt.Sprintf(`{"region":%q}`, region))})
 		}
 	}
 	all, values := units.tally()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/rawjson"
@@ -90,7 +91,7 @@ func (t *table) addUnit(row store.ComparedUnit, traceIDs ...string) {
 }
 
 // owns tells whether a span of a unit's trace is part of the unit.
-func (t *table) owns(u *unit, span *store.ComparedSpan) bool {
+func (t *table) owns(u *unit, span *source.SpanSummary) bool {
 	part := span.SpanID
 	switch t.scope {
 	case monitors.ScopeTrace, monitors.ScopeConversation:
@@ -103,7 +104,7 @@ func (t *table) owns(u *unit, span *store.ComparedSpan) bool {
 	return strings.TrimPrefix(u.id, span.TraceID) == "/"+string(part)
 }
 
-func (t *table) addSpan(span *store.ComparedSpan) {
+func (t *table) addSpan(span *source.SpanSummary) {
 	// Shared values also speak for the units beside the span in its trace.
 	var shared, private []*value
 	shared = t.appendValue(shared, "model", string(span.Model))

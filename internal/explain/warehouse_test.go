@@ -10,17 +10,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/evaluators/judge/openai"
+	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/service"
+	"github.com/assay/assay/internal/service/servicetest"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/scoring"
 )
 
 func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
@@ -34,9 +34,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// newRunner has 30 traces an hour, each a root, a tool call and an answer. In the
+type project struct {
+	*service.Session
+	Store *store.Store
+}
+
+// newProject has 30 traces an hour, each a root, a tool call and an answer. In the
 // last hour, the third of them that call the tool search get a bad answer.
-func newRunner(t *testing.T, backend testutil.Backend, hours int, files map[string]string) *runner.Runner {
+func newProject(t *testing.T, backend testutil.Backend, hours int, files map[string]string) *project {
 	dir := t.TempDir()
 	options := backend.New(t)
 	files["assay.toml"] = fmt.Sprintf("[warehouse]\nschema = %q\n", options.Schema) + files["assay.toml"]
@@ -75,11 +80,11 @@ func newRunner(t *testing.T, backend testutil.Backend, hours int, files map[stri
 			}
 		}
 	}))
-	return &runner.Runner{Project: p, Store: s, Scoring: scoring.NewEngine(judge.Providers{"openai": openai.Open})}
+	return &project{servicetest.Session(t, p, s), s}
 }
 
 // run backfills some hours, as soon as they are finished.
-func run(t *testing.T, r *runner.Runner, monitor string, from, to int) []runner.AlertChange {
+func run(t *testing.T, r *project, monitor string, from, to int) []alert.Change {
 	return must(r.Run(t.Context(), must(r.Project.Monitor(monitor)), runner.Options{From: hour(from), To: hour(to), Now: hour(to + 1)})).Alerts
 }
 
@@ -94,7 +99,7 @@ func TestEveryScopeIsExplained(t *testing.T) {
 		for _, scope := range scopes {
 			files["monitors/"+scope+".toml"] = goodAnswers + "scope = '" + scope + "'\nalert = [{ metric = 'pass_rate', op = '<', threshold = 0.8 }]"
 		}
-		r := newRunner(t, backend, 4, files)
+		r := newProject(t, backend, 4, files)
 		for _, scope := range scopes {
 			const want = "Units with tool=it's search changed: their pass rate went from 100% to 0%, against 100% for the others. That accounts for 100% of the change."
 			changes := run(t, r, scope, 0, 4)
@@ -110,8 +115,8 @@ func TestEveryScopeIsExplained(t *testing.T) {
 }
 
 func TestACauseHoldsNoCredential(t *testing.T) {
-	r := newRunner(t, testutil.DuckDB, 4, map[string]string{"monitors/m.toml": goodAnswers + "alert = [{ op = '<', threshold = 0.8 }]"})
-	must(0, r.Store.Exec(t.Context(), `update assay.spans set name = 'any', attributes = '{"api_key": "' || md5(name) || '"}' where kind = 'tool'`))
+	r := newProject(t, testutil.DuckDB, 4, map[string]string{"monitors/m.toml": goodAnswers + "alert = [{ op = '<', threshold = 0.8 }]"})
+	must(0, r.Store.Database().Exec(t.Context(), `update assay.spans set name = 'any', attributes = '{"api_key": "' || md5(name) || '"}' where kind = 'tool'`))
 	if cause := string(run(t, r, "m", 0, 4)[0].Cause); !strings.Contains(cause, "attributes.api_key=") || regexp.MustCompile("[0-9a-f]{32}").MatchString(cause) {
 		t.Error(cause)
 	}
@@ -120,7 +125,7 @@ func TestACauseHoldsNoCredential(t *testing.T) {
 func TestAnomalyAcrossRuns(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		conditions := "alert = [{ op = 'anomalous', metric = '" + strings.Join(monitors.Metrics, "' }, { op = 'anomalous', metric = '") + "' }]"
-		r := newRunner(t, backend, 52, map[string]string{"monitors/m.toml": goodAnswers + "segments = ['model']\n" + conditions})
+		r := newProject(t, backend, 52, map[string]string{"monitors/m.toml": goodAnswers + "segments = ['model']\n" + conditions})
 		m := r.Project.Monitors[0]
 		if changes := run(t, r, "m", 0, 40); len(changes) > 0 || len(must(r.Learning(t.Context(), m))) != 9 {
 			t.Fatalf("all should be learning: %+v", changes)
@@ -160,7 +165,7 @@ func TestAnomalyAcrossRuns(t *testing.T) {
 func TestAnAlertDoesNotWaitForItsCause(t *testing.T) {
 	// Only explaining reads workflow, which fails on every row.
 	settings := "[agents.bot]\ntable = 'assay.spans'\ncolumns = { workflow = 'cast(cast(trace_id as integer) as text)' }"
-	r := newRunner(t, testutil.DuckDB, 2, map[string]string{"assay.toml": settings, "monitors/m.toml": goodAnswers + "alert = [{ op = '<', threshold = 0.8 }]"})
+	r := newProject(t, testutil.DuckDB, 2, map[string]string{"assay.toml": settings, "monitors/m.toml": goodAnswers + "alert = [{ op = '<', threshold = 0.8 }]"})
 	changes := run(t, r, "m", 0, 2)
 	if len(changes) != 1 || !changes[0].Send || !strings.Contains(string(changes[0].Cause), "the search failed") {
 		t.Fatalf("%+v", changes)
@@ -172,7 +177,7 @@ func TestAnAlertDoesNotWaitForItsCause(t *testing.T) {
 
 func TestExamplesOfARateThatRose(t *testing.T) {
 	monitor := strings.Replace(goodAnswers, `["good"]`, `["bad"]`, 1) + "alert = [{ metric = 'pass_rate', op = '>', threshold = 0.2 }]"
-	changes := run(t, newRunner(t, testutil.DuckDB, 1, map[string]string{"monitors/m.toml": monitor}), "m", 0, 1)
+	changes := run(t, newProject(t, testutil.DuckDB, 1, map[string]string{"monitors/m.toml": monitor}), "m", 0, 1)
 	if len(changes) != 1 || len(changes[0].Examples) != 3 || !strings.HasSuffix(*changes[0].Examples[2].Output, "bad") {
 		t.Fatalf("%+v", changes)
 	}
@@ -181,7 +186,7 @@ func TestExamplesOfARateThatRose(t *testing.T) {
 func TestThemes(t *testing.T) {
 	server := judgetest.New(t)
 	monitor := "agent = 'bot'\njudge = [{ name = 'j', prompt = 'Good? {{output}}', scale = [1, 5] }]\nalert = [{ op = '<', threshold = 4 }]"
-	r := newRunner(t, testutil.DuckDB, 1, map[string]string{"assay.toml": server.Settings("default"), "monitors/m.toml": monitor})
+	r := newProject(t, testutil.DuckDB, 1, map[string]string{"assay.toml": server.Settings("default"), "monitors/m.toml": monitor})
 	a := run(t, r, "m", 0, 1)[0].Alert
 	server.Script(func(judgetest.Call) judgetest.Response {
 		return judgetest.Response{Content: `{"themes": [
@@ -201,9 +206,12 @@ func TestStaleAlertsAreNotSaved(t *testing.T) {
 		s := backend.Store(t)
 		ctx := t.Context()
 		read := []results.Alert{{AlertID: "a", State: results.AlertOpen, FirstBucket: hour(0), LastBucket: hour(0), OpenedAt: hour(1)}}
-		must(0, s.SaveAlerts(ctx, read, nil))
+		save := func(before []results.Alert) error {
+			return s.Transact(ctx, func(tx *store.Tx) error { return tx.SaveAlerts(ctx, read, before) })
+		}
+		must(0, save(nil))
 		must(s.AcknowledgeAlert(ctx, "a", hour(2)))
-		if err := s.SaveAlerts(ctx, read, read); !errors.Is(err, store.ErrAlertChanged) {
+		if err := save(read); !errors.Is(err, store.ErrAlertChanged) {
 			t.Errorf("saving: %v", err)
 		}
 		if all := must(s.Alerts(ctx, results.AlertFilter{})); len(all) != 1 || all[0].State != results.AlertAcknowledged {

@@ -10,9 +10,9 @@ import (
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/trace"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/scoring"
 )
 
@@ -24,7 +24,7 @@ var caseTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 // evaluation fills in the results of one run of a gate.
 type evaluation struct {
 	*Gate
-	runner *runner.Runner
+	scratch source.Set
 	// cases is the monitor over the cases in Scratch, with only the checks to apply.
 	cases   *config.Monitor
 	results *Results
@@ -36,25 +36,25 @@ type evaluation struct {
 
 // prepare compiles the monitor over the scratch warehouse, which finds any mistake in its SQL.
 func (g *Gate) prepare(ctx context.Context, results *Results) (*evaluation, error) {
-	definition := *g.Monitor.Monitor
 	p := *g.Project
 	settings := *g.Project.Settings
-	definition.Agent = caseAgent
-	definition.Filters = nil
-	definition.Segments = nil
-	definition.Checks = g.checks()
-	p.Settings = &settings
 	settings.Agents = nil
+	p.Settings = &settings
 	e := &evaluation{
-		Gate: g, runner: &runner.Runner{Project: &p, Store: g.Scratch}, cases: &config.Monitor{Monitor: &definition, Evaluation: g.Monitor.Evaluation},
+		Gate: g, scratch: source.Set{Project: &p, Warehouse: g.Scratch},
 		results: results, units: make([]*trace.Unit, len(results.Cases)), whyNot: map[string]string{},
 	}
-	query, err := runner.Compile(ctx, &p, e.cases, g.Scratch, g.Scratch, nil)
+	e.cases = g.Monitor.Only(g.Evaluators...).With(func(m *monitors.Monitor) {
+		m.Agent = caseAgent
+		m.Filters = nil
+		m.Segments = nil
+	})
+	reader, err := e.scratch.Reader(ctx, e.cases)
 	if err != nil {
 		return nil, err
 	}
-	err = query.Bind(ctx, g.Scratch)
-	for _, c := range query.Checks {
+	err = reader.Bind(ctx)
+	for _, c := range reader.Query.Checks {
 		e.whyNot[c.Name] = "it needs " + strings.Join(c.Fields(), ", ")
 		if c.Numeric && c.Min == nil && c.Max == nil {
 			results.unbounded = append(results.unbounded, c.Name)
@@ -75,7 +75,7 @@ func (e *evaluation) check(ctx context.Context, cases []Case) error {
 	if err != nil {
 		return err
 	}
-	return e.runner.Units(ctx, e.cases, runner.Selection{}, func(found *runner.Found) error {
+	return e.scratch.Units(ctx, e.cases, source.Selection{}, func(found *source.Found) error {
 		traceID, _, _ := strings.Cut(found.ID, "/")
 		i, err := strconv.Atoi(traceID)
 		if err != nil {
@@ -88,7 +88,8 @@ func (e *evaluation) check(ctx context.Context, cases []Case) error {
 		}
 		found.ID = cases[i].ID
 		e.units[i] = found.Unit
-		e.results.Cases[i].Input, e.results.Cases[i].Output = e.excerpt(found.Fields["input"]), e.excerpt(found.Fields["output"])
+		e.results.Cases[i].Input = e.excerpt(found.Fields["input"])
+		e.results.Cases[i].Output = e.excerpt(found.Fields["output"])
 		for name, verdict := range found.Checks {
 			e.record(i, name, verdict)
 		}
@@ -128,8 +129,8 @@ func (e *evaluation) judge(ctx context.Context) (tally scoring.Tally, err error)
 		}
 		return nil
 	}
-	err = e.WithCache(ctx, func(cache *store.Store) (err error) {
-		job := scoring.Job{Store: cache, Settings: e.Project.Settings, Monitor: e.Monitor.Monitor, Judges: judges}
+	err = e.WithCache(ctx, func(job scoring.Job) (err error) {
+		job.Judges = judges
 		tally, err = e.Scoring.Score(ctx, job, scoring.Each(e.units), record)
 		return err
 	})

@@ -29,8 +29,8 @@ type Gate struct {
 
 	// Scratch is an empty warehouse, in which the checks run as they do in production.
 	Scratch *store.Store
-	// WithCache lends the store whose log keeps verdicts from one gate to the next.
-	WithCache func(context.Context, func(*store.Store) error) error
+	// WithCache calls its function with a job on the store whose log keeps verdicts from one gate to the next.
+	WithCache func(context.Context, func(scoring.Job) error) error
 	Scoring   *scoring.Engine
 	// Judged, if set, is told how many cases have been judged.
 	Judged func(done, total int)
@@ -83,7 +83,7 @@ func (g *Gate) evaluate(ctx context.Context, cases []Case) (*Results, scoring.Ta
 func (g *Gate) ready(cases []Case, results *Results) error {
 	var problems monitors.Problems
 	for _, name := range slices.Concat(g.Evaluators, g.Limits.named()) {
-		if known := g.Monitor.Evaluators(); !slices.Contains(known, name) {
+		if known := g.Monitor.EvaluatorNames(); !slices.Contains(known, name) {
 			problems.In(g.Monitor.File).Unknown("evaluator", name, known)
 		} else if !slices.Contains(g.Evaluators, name) {
 			problems.In(g.Monitor.File).Errorf("%q has a limit, but is not among the evaluators to apply", name)
@@ -117,7 +117,7 @@ func (g *Gate) ready(cases []Case, results *Results) error {
 
 // Judges lists the judges to apply.
 func (g *Gate) Judges() []*judge.Judge {
-	return slices.DeleteFunc(slices.Clone(g.Monitor.PreparedJudges), func(j *judge.Judge) bool { return !slices.Contains(g.Evaluators, j.Name()) })
+	return slices.DeleteFunc(slices.Clone(g.Monitor.PreparedJudges()), func(j *judge.Judge) bool { return !slices.Contains(g.Evaluators, j.Name()) })
 }
 
 func (g *Gate) checks() []monitors.Check {
@@ -133,8 +133,8 @@ func (g *Gate) versions() map[string]string {
 	for _, c := range g.checks() {
 		c.On = ""
 		definition, _ := json.Marshal(c) // plain data cannot fail
-		if prepared := g.Monitor.PreparedChecks[c.Name]; prepared != nil {
-			definition = []byte(prepared.Fingerprint())
+		if !c.InWarehouse() {
+			definition = []byte(g.Monitor.Evaluator(c.Name).InGo.Fingerprint())
 		}
 		versions[c.Name] = judge.Hash(string(definition))[:12]
 	}

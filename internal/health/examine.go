@@ -200,3 +200,16 @@ func sentence(text string) string {
 	}
 	return text + "."
 }
+
+// Adding puts a trouble in the place of any of its kind, which keeps its cause and its start.
+func Adding(t results.Trouble) func([]results.Trouble) []results.Trouble {
+	return func(before []results.Trouble) []results.Trouble {
+		after := slices.Clone(before)
+		i := slices.IndexFunc(after, func(old results.Trouble) bool { return old.Kind == t.Kind })
+		if i < 0 {
+			return append(after, t)
+		}
+		after[i].Reason = t.Reason
+		return after
+	}
+}

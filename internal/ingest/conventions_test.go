@@ -33,9 +33,9 @@ func fieldsBySpan(t *testing.T, s *store.Store, agent *monitors.Agent, fields ..
 	t.Helper()
 	source, err := compile.NewSource(s.Warehouse, s.Schema, agent)
 	check(t, err)
-	check(t, source.Bind(t.Context(), s))
+	check(t, source.Bind(t.Context(), s.Database()))
 	spans := map[string]map[string]string{}
-	check(t, s.Each(t.Context(), source.Select(append([]string{"trace_id", "span_id"}, fields...), nil), func(rows *sqlx.Rows) error {
+	check(t, s.Database().Each(t.Context(), source.Select(append([]string{"trace_id", "span_id"}, fields...), nil), func(rows *sqlx.Rows) error {
 		values, err := rows.SliceScan()
 		found := map[string]string{}
 		for i, value := range values[2:] {
@@ -93,13 +93,13 @@ func inPlace(t *testing.T, s *store.Store, spans []trace.Span) []*monitors.Agent
 	write := func(name string, columns []dialects.Column, row func(trace.Span) []driver.Value) monitors.SQL {
 		var definitions []string
 		for _, column := range columns {
-			definitions = append(definitions, column.Name+" "+s.Type(column.Type))
+			definitions = append(definitions, column.Name+" "+s.Warehouse.Type(column.Type))
 		}
-		check(t, s.Exec(t.Context(), fmt.Sprintf("create table %s.%s (%s)", s.Schema, name, strings.Join(definitions, ", "))))
-		conn, err := s.DB().Conn(t.Context())
+		check(t, s.Database().Exec(t.Context(), fmt.Sprintf("create table %s.%s (%s)", s.Schema, name, strings.Join(definitions, ", "))))
+		conn, err := s.Warehouse.DB().Conn(t.Context())
 		check(t, err)
 		defer conn.Close()
-		check(t, s.Append(t.Context(), conn, dialects.Table{Schema: s.Schema, Name: name, Columns: columns}, func(yield func([]driver.Value, error) bool) {
+		check(t, s.Warehouse.Append(t.Context(), conn, dialects.Table{Schema: s.Schema, Name: name, Columns: columns}, func(yield func([]driver.Value, error) bool) {
 			for _, span := range spans {
 				if !yield(row(span), nil) {
 					return
@@ -138,7 +138,7 @@ func inPlace(t *testing.T, s *store.Store, spans []trace.Span) []*monitors.Agent
 			span.StartTime.Truncate(1000), end, cmp.Or(span.Attributes, "{}"), `{"service.name": "shop"}`,
 		}
 	})
-	check(t, s.Exec(t.Context(), fmt.Sprintf("insert into %[1]s (record_type, trace, start_timestamp) select 'LOG', trace, start_timestamp from %[1]s", events["default"])))
+	check(t, s.Database().Exec(t.Context(), fmt.Sprintf("insert into %[1]s (record_type, trace, start_timestamp) select 'LOG', trace, start_timestamp from %[1]s", events["default"])))
 	return []*monitors.Agent{{Name: "a", Table: otel, Format: monitors.FormatOTel}, {Name: "a", Table: events, Format: monitors.FormatSnowflakeEvents}}
 }
 

@@ -252,7 +252,7 @@ func TestPublicTraces(t *testing.T) {
 			}
 			check(t, json.Unmarshal([]byte(raw), &want))
 			mustLoad(t, newLoader(s, name), testutil.PublicData(t, name))
-			from := " from SPANS where agent = " + s.String(name)
+			from := " from SPANS where agent = " + s.Warehouse.String(name)
 			expect(t, s, "select count(*), count(distinct trace_id)"+from, fmt.Sprint(want.Spans, "|", want.Traces))
 			if want.Calls != nil {
 				expect(t, s, "select count(*)"+from+" and kind = 'llm'", fmt.Sprint(*want.Calls))

@@ -19,7 +19,7 @@ import (
 func agentOver(s *store.Store, column string, values ...string) *monitors.Agent {
 	var selects []string
 	for _, value := range values {
-		text := "cast(" + s.String(value) + " as " + s.Type(dialects.Text) + ")"
+		text := "cast(" + s.Warehouse.String(value) + " as " + s.Warehouse.Type(dialects.Text) + ")"
 		selects = append(selects, fmt.Sprintf("select 't' as trace_id, %[1]s as span_id, '2026-03-02' as start_time, '{}' as attributes, %[1]s as %[2]s", text, column))
 	}
 	return &monitors.Agent{Name: "a", Query: monitors.SQL{"default": strings.Join(selects, " union all ")}, Columns: map[string]monitors.SQL{}}
@@ -75,8 +75,8 @@ func TestATimeInPlaceIsRightOrRefused(t *testing.T) {
 			agent.Columns["start_time"] = monitors.SQL{"default": "created"}
 			source, err := compile.NewSource(s.Warehouse, s.Schema, agent)
 			check(t, err)
-			check(t, source.Bind(t.Context(), s))
-			survey, err := source.Survey(t.Context(), s)
+			check(t, source.Bind(t.Context(), s.Database()))
+			survey, err := source.Survey(t.Context(), s.Database())
 			if err != nil {
 				return err.Error()
 			}

@@ -135,15 +135,15 @@ func TestScoresReachLangfuseOnceWhateverFails(t *testing.T) {
 		const units = scoresInBatch + 10
 		scoredAt := time.Now()
 		publish := func(firstValue int) { // as a run does when a bucket has changed
-			check(t, s.Exec(t.Context(), "delete from "+s.Schema+".scores"))
+			check(t, s.Database().Exec(t.Context(), "delete from "+s.Schema+".scores"))
 			scoredAt = scoredAt.Add(time.Second)
 			values := []string{fmt.Sprintf("('s0', 'ok', %d), ('failed', 'error', null)", firstValue)}
 			for i := 1; i < units; i++ {
 				values = append(values, fmt.Sprintf("('s%d', 'ok', 4)", i))
 			}
-			check(t, s.Exec(t.Context(), fmt.Sprintf(`insert into %s.scores (monitor, evaluator, bucket_start, unit_id, version, segment, unit_time, trace_id, span_id, status, value, weight, reasoning, run_id, scored_at)
+			check(t, s.Database().Exec(t.Context(), fmt.Sprintf(`insert into %s.scores (monitor, evaluator, bucket_start, unit_id, version, segment, unit_time, trace_id, span_id, status, value, weight, reasoning, run_id, scored_at)
 				select 'm', 'tone', %[2]s, 't/' || id, 'v', '*', %[2]s, 't', id, outcome, score, 1, 'Polite to ann@example.com.', 'r', %[3]s from (values %[4]s) v (id, outcome, score)`,
-				s.Schema, s.Time(time.Unix(1772445600, 0)), s.Time(scoredAt), strings.Join(values, ", "))))
+				s.Schema, s.Warehouse.Time(time.Unix(1772445600, 0)), s.Warehouse.Time(scoredAt), strings.Join(values, ", "))))
 		}
 		export := func(wantSent int, fails bool, failures ...string) {
 			t.Helper()

@@ -66,7 +66,7 @@ func TestAwkwardTextStaysText(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		mustLoad(t, newLoader(s, "it's"), dir)
-		expect(t, s, "select agent, trace_id, start_time, latency_ms, total_tokens, input, output, context, "+s.JSONText("attributes", []string{"k"})+" from SPANS",
+		expect(t, s, "select agent, trace_id, start_time, latency_ms, total_tokens, input, output, context, "+s.Warehouse.JSONText("attributes", []string{"k"})+" from SPANS",
 			"it's|18446744073709551615|2026-03-02T10:00:00.123456Z|1000|3||it's \"?\" \\ 100% \uFFFD 🙂 \uFFFD {\"a\":|<nil>|<\uFFFD\uFFFD>")
 	})
 }

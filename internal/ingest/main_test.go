@@ -67,7 +67,7 @@ func mustLoad(t testing.TB, l *Loader, sources ...string) Summary {
 // table is a query's rows, each with its values between bars. SPANS stands for the spans table.
 func table(t testing.TB, s *store.Store, query string) (lines []string) {
 	t.Helper()
-	check(t, s.Each(t.Context(), strings.ReplaceAll(query, "SPANS", s.Schema+".spans"), func(rows *sqlx.Rows) error {
+	check(t, s.Database().Each(t.Context(), strings.ReplaceAll(query, "SPANS", s.Schema+".spans"), func(rows *sqlx.Rows) error {
 		values, err := rows.SliceScan()
 		texts := make([]string, len(values))
 		for i, value := range values {

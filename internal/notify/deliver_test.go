@@ -35,7 +35,7 @@ func newOffice(t *testing.T, backend testutil.Backend) office {
 
 func (o office) queue(changes ...alert.Change) {
 	o.Helper()
-	must(o, o.Store.Transact(o.Context(), func(tx *store.Store) error { return QueueAlerts(o.Context(), tx, o.origin, changes, noon) }))
+	must(o, o.Store.Transact(o.Context(), func(tx *store.Tx) error { return QueueAlerts(o.Context(), tx, o.origin, changes, noon) }))
 }
 
 func (o office) deliver() (time.Duration, string) {
@@ -44,7 +44,7 @@ func (o office) deliver() (time.Duration, string) {
 }
 
 func (o office) set(assignment string) {
-	must(o, o.Store.Exec(o.Context(), "update "+o.Store.Schema+".outbox set "+assignment))
+	must(o, o.Store.Database().Exec(o.Context(), "update "+o.Store.Schema+".outbox set "+assignment))
 }
 
 func fields(service *notifytest.Service, path string) []string {
@@ -135,7 +135,7 @@ func TestADeadChannelDelaysNothingAndLosesNothing(t *testing.T) {
 		}
 		o.expect(o.pager, "event_action", "trigger", "resolve")
 		o.hook.Intercept(nil)
-		o.set("retry_at = " + o.Store.AddTime(o.Store.Now(), time.Hour))
+		o.set("retry_at = " + o.Store.Warehouse.AddTime(o.Store.Warehouse.Now(), time.Hour))
 		o.BackOff = true
 		o.deliver()
 		o.expect(o.hook, "type")
@@ -182,7 +182,7 @@ func TestADeadRunnersClaimHoldsTheResolveBackUntilItEnds(t *testing.T) {
 		t.Errorf("again in %v", again)
 	}
 	o.expect(o.hook, "type")
-	o.set("held_until = " + o.Store.Now())
+	o.set("held_until = " + o.Store.Warehouse.Now())
 	o.deliver()
 	o.expect(o.hook, "type", AlertOpened, AlertResolved)
 }
@@ -201,7 +201,7 @@ func TestARefusedMessageHoldsBackOnlyItsOwnTopic(t *testing.T) {
 	o.deliver()
 	o.deliver()
 	o.expect(o.hook, "title", "quality: good")
-	o.set("created_at = " + o.Store.AddTime("created_at", -refusalPatience))
+	o.set("created_at = " + o.Store.Warehouse.AddTime("created_at", -refusalPatience))
 	_, err := o.deliver()
 	contains(t, err, "abandoned")
 	o.expect(o.hook, "title", "quality: good", "Resolved: quality: bad")

@@ -24,7 +24,7 @@ const (
 // QueueAlerts writes the messages for a run's changes to alerts, in the
 // exclusive transaction that writes those. Each channel gets at most one message of each
 // event for a condition, and hears of an alert's end only if it heard of its start.
-func QueueAlerts(ctx context.Context, tx *store.Store, o Origin, changes []alert.Change, now time.Time) error {
+func QueueAlerts(ctx context.Context, tx *store.Tx, o Origin, changes []alert.Change, now time.Time) error {
 	byCondition := map[string][]alert.Change{}
 	for _, change := range changes {
 		if change.Event == alert.Resolved || change.Send && len(o.Monitor.Notify) > 0 {
@@ -45,7 +45,7 @@ func QueueAlerts(ctx context.Context, tx *store.Store, o Origin, changes []alert
 }
 
 // QueueEndings closes the alerts that channels hold open of a monitor that is gone. Call it in Exclusively.
-func QueueEndings(ctx context.Context, tx *store.Store, o Origin, why string, now time.Time) error {
+func QueueEndings(ctx context.Context, tx *store.Tx, o Origin, why string, now time.Time) error {
 	d, err := newDraft(ctx, tx, o)
 	if err != nil {
 		return err
@@ -68,8 +68,8 @@ type draft struct {
 	messages []*Message
 }
 
-func newDraft(ctx context.Context, s *store.Store, o Origin) (*draft, error) {
-	threads, err := s.OpenThreads(ctx, o.Monitor.Name)
+func newDraft(ctx context.Context, tx *store.Tx, o Origin) (*draft, error) {
+	threads, err := tx.OpenThreads(ctx, o.Monitor.Name)
 	d := &draft{Origin: o}
 	for i := range threads {
 		d.threads = append(d.threads, &threads[i])
@@ -172,7 +172,7 @@ func (d *draft) append(thread results.Thread, m *Message) {
 	d.messages = append(d.messages, m)
 }
 
-func (d *draft) queue(ctx context.Context, tx *store.Store) error {
+func (d *draft) queue(ctx context.Context, tx *store.Tx) error {
 	for i, m := range d.messages {
 		payload, err := json.Marshal(m)
 		if err != nil {

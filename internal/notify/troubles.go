@@ -55,7 +55,7 @@ type TroubleChange struct {
 
 // QueueTroubles tells the monitor's channels of each cause that they have not heard of, and
 // tells the end of each cause that no monitor is known to have any more. Call it in Exclusively.
-func QueueTroubles(ctx context.Context, tx *store.Store, o Origin, change TroubleChange) error {
+func QueueTroubles(ctx context.Context, tx *store.Tx, o Origin, change TroubleChange) error {
 	var topics []string
 	for _, t := range slices.Concat(change.Before, change.After) {
 		if t.Told {
@@ -126,7 +126,7 @@ func (d *troubleDraft) end(t results.Trouble) {
 	switch {
 	case slices.ContainsFunc(d.change.After, func(other results.Trouble) bool { return topicOf(other) == topic }):
 		ending = "Closed, because the monitor no longer reports failures."
-	case ending == "" && t.Evaluator != "" && !slices.Contains(d.Monitor.Evaluators(), t.Evaluator):
+	case ending == "" && t.Evaluator != "" && !slices.Contains(d.Monitor.EvaluatorNames(), t.Evaluator):
 		ending = fmt.Sprintf("Closed, because the monitor no longer has the evaluator %s.", t.Evaluator)
 	}
 	// A recovery shows that the cause is over, whatever others last saw. Any other end shows nothing.

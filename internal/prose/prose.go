@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // OneLine turns each run of white space into one space, so that outside text cannot pass for a line of Assay's own.
@@ -58,3 +59,13 @@ func Percent(rate float64) string {
 
 // Time writes an instant for a sentence, to the minute and in UTC.
 func Time(instant time.Time) string { return instant.UTC().Format("2006-01-02 15:04 UTC") }
+
+// Printable replaces control characters other than newlines and tabs.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(s, "\r\n", "\n"))
+}

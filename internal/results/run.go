@@ -115,3 +115,8 @@ type Leftovers struct {
 	LastRun    time.Time `db:"last_run"`
 	Definition Text      `db:"definition"`
 }
+
+// HeldByRival tells whether the results stored under a monitor's name are of another project than owner.
+func (s Standing) HeldByRival(owner Owner) bool {
+	return s.PublishedUntil != nil && s.Rivals(owner, s.OnThisHost)
+}

@@ -8,8 +8,9 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/bucket"
+	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -33,21 +34,26 @@ type Monitor struct {
 	failing float64
 }
 
+// NewMonitor drafts one with a judge if the project has a default model.
+func NewMonitor(p *config.Project, agent string, survey *compile.Survey) *Monitor {
+	return &Monitor{Agent: agent, Survey: survey, Judge: p.Settings.Models[monitors.DefaultModel] != nil}
+}
+
 // FitErrors finds how many of the surveyed units have an error. Where a tool often fails and is tried
 // again, many conversations of a healthy agent have one, and the alert on errors must allow for them.
-func (m *Monitor) FitErrors(ctx context.Context, r *runner.Runner) error {
+func (m *Monitor) FitErrors(ctx context.Context, sources source.Set) error {
 	if m.Survey.Spans == 0 {
 		return nil
 	}
 	checksAlone := Monitor{Agent: m.Agent, Survey: m.Survey}
 	var problems monitors.Problems
-	trial := r.Project.Parse("draft.toml", []byte(checksAlone.TOML()), &problems)
+	trial := sources.Project.Parse("draft.toml", []byte(checksAlone.TOML()), &problems)
 	if problems != nil {
 		return problems
 	}
 	var tried, failed float64
-	selection := runner.Selection{Range: bucket.Range{Start: m.Survey.Since, End: compile.AllTime.End}, Limit: triedUnits}
-	err := r.Units(ctx, trial, selection, func(unit *runner.Found) error {
+	selection := source.Selection{Range: bucket.Range{Start: m.Survey.Since, End: compile.AllTime.End}, Limit: triedUnits}
+	err := sources.Units(ctx, trial, selection, func(unit *source.Found) error {
 		tried++
 		verdict := unit.Checks[errorCheck]
 		if verdict.Status == judge.StatusOK && !verdict.Passed {

@@ -2,19 +2,22 @@ package scaffold
 
 import (
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"testing"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/doctor"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/scoring"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -65,15 +68,16 @@ func TestTheDraftAlertsOnAnOutageAtOnceAndNotOnAFewErrors(t *testing.T) {
 			s := testutil.DuckDB.Store(t)
 			p, err := config.Load(config.Options{Dir: t.TempDir()})
 			check(t, err)
-			r := &runner.Runner{Project: p, Store: s, Scoring: new(scoring.Engine)}
+			sources := source.Set{Project: p, Warehouse: s}
+			r := &runner.Runner{Project: p, Store: s, Clock: clockwork.NewRealClock(), Log: slog.New(slog.DiscardHandler)}
 			start := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 			outage := start.AddDate(0, 0, a.healthyDays)
 			a.save(t, s, start, outage, a.failing)
 
-			surveyed, err := doctor.Survey(t.Context(), p, s, "a")
+			surveyed, err := doctor.Survey(t.Context(), sources, "a")
 			check(t, err)
 			drafted := &Monitor{Agent: "a", Survey: &surveyed.Survey}
-			check(t, drafted.FitErrors(t.Context(), r))
+			check(t, drafted.FitErrors(t.Context(), sources))
 			var problems monitors.Problems
 			m := p.Parse("monitors/m.toml", []byte(drafted.TOML()), &problems)
 			check(t, problems.Err())
@@ -81,7 +85,7 @@ func TestTheDraftAlertsOnAnOutageAtOnceAndNotOnAFewErrors(t *testing.T) {
 			alertsBy := func(end time.Time) (count int) {
 				_, err := r.Run(t.Context(), m, runner.Options{From: start, Now: end.Add(20 * time.Minute)})
 				check(t, err)
-				check(t, compile.ScanRow(t.Context(), s, "select count(*) from assay.alerts where alert = 'errors' and segment = '*'", &count))
+				check(t, compile.ScanRow(t.Context(), s.Database(), "select count(*) from assay.alerts where alert = 'errors' and segment = '*'", &count))
 				return count
 			}
 			if got := alertsBy(outage); got != 0 {

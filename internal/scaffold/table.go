@@ -11,7 +11,7 @@ import (
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/ingest"
 	"github.com/assay/assay/internal/ingest/rows"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
@@ -25,24 +25,37 @@ type place struct {
 	values    []rawjson.Value
 }
 
-// Table looks at a table, and returns the part of assay.toml that reads it as an agent.
-func Table(ctx context.Context, s *store.Store, agent, table string) (string, error) {
-	definition := &monitors.Agent{Name: agent, Table: monitors.SQL{"default": table}}
-	source, err := compile.NewSource(s.Warehouse, s.Schema, definition)
+// AgentTable is a table that holds an agent's spans.
+type AgentTable struct {
+	Agent, Table string
+	// Source is a name under [sources], or "" for the warehouse.
+	Source string
+}
+
+// Draft looks at the table, and returns the part of assay.toml that reads it.
+func (t AgentTable) Draft(ctx context.Context, conn *source.Connection) (string, error) {
+	agent := t.Agent
+	d := conn.Dialect()
+	spans, err := compile.NewSource(d, "", &monitors.Agent{Name: agent, Table: monitors.SQL{"default": t.Table}})
 	if err != nil {
 		return "", err
 	}
-	columns, glimpsed, err := source.Glimpse(ctx, s)
+	columns, glimpsed, err := spans.Glimpse(ctx, conn)
 	if err != nil {
 		return "", err
 	}
-	places := placesOf(s, columns, glimpsed)
-	format, mapped := monitors.FormatSnowflakeEvents, map[string]string{}
+	places := placesOf(d, columns, glimpsed)
+	format := monitors.FormatSnowflakeEvents
+	var mapped map[string]string
 	if find(places, "record_type") == nil || find(places, "record_attributes") == nil {
-		format, mapped = guess(s, places)
+		format, mapped = guess(d, places)
 	}
 	var toml strings.Builder
-	fmt.Fprintf(&toml, "[agents.%s]\ntable = %s\n", key(agent), quote(table))
+	fmt.Fprintf(&toml, "[agents.%s]\n", key(agent))
+	if t.Source != "" {
+		fmt.Fprintf(&toml, "source = %s\n", quote(t.Source))
+	}
+	fmt.Fprintf(&toml, "table = %s\n", quote(t.Table))
 	if format != monitors.FormatColumns {
 		fmt.Fprintf(&toml, "format = %q\n", format)
 	}

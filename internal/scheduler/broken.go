@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/internal/service"
 )
 
 // brokenGrace is how long a new file may stay broken, while someone is still writing it, before people are told.
 const brokenGrace = 5 * time.Minute
 
-// brokenFiles are the monitors that have no good version to run. The service's mu guards it.
+// brokenFiles are the monitors that have no good version to run. The scheduler's mu guards it.
 type brokenFiles struct {
 	names []string
 	// reportAt is when to tell of them, or zero once that is done.
@@ -21,7 +21,7 @@ type brokenFiles struct {
 }
 
 // reportBroken tells of the files that were broken at the start, or have been for a while.
-func (s *Service) reportBroken(now time.Time) {
+func (s *Scheduler) reportBroken(now time.Time) {
 	p := s.Project()
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(p.Broken)), func(name string) bool {
 		_, err := p.Monitor(name)
@@ -48,14 +48,14 @@ func (s *Service) reportBroken(now time.Time) {
 	}
 
 	s.background(func() {
-		err := s.With(s.ctx, func(r *runner.Runner) error { return r.ReportBrokenFiles(s.ctx, now) })
+		err := s.With(s.ctx, func(session *service.Session) error { return session.ReportBrokenFiles(s.ctx, now) })
 		if err == nil {
 			s.Deliver()
 			return
 		}
-		s.logf("cannot tell of the broken files: %v", err)
+		s.log.Error("cannot tell of the broken files: " + err.Error())
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		b.reportAt = time.Now().Add(brokenGrace)
+		b.reportAt = s.clock.Now().Add(brokenGrace)
 	})
 }

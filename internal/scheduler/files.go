@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path"
 	"slices"
@@ -25,6 +26,7 @@ const filePoll = 500 * time.Millisecond
 type files struct {
 	current atomic.Pointer[version]
 	loading sync.Mutex
+	log     *slog.Logger
 }
 
 type version struct {
@@ -32,14 +34,14 @@ type version struct {
 	problems monitors.Problems
 }
 
-func newFiles(p *config.Project) *files {
-	f := &files{}
+func newFiles(p *config.Project, log *slog.Logger) *files {
+	f := &files{log: log}
 	f.current.Store(&version{p, p.Problems()})
 	return f
 }
 
 // watch reloads once a change has stood for one poll, so as not to read a file that is half saved.
-func (f *files) watch(ctx context.Context, logf func(string, ...any)) {
+func (f *files) watch(ctx context.Context) {
 	loaded := ""
 	previous := f.stamp() // an edit may have come since the project was read
 	const brokenPolls = 20
@@ -51,13 +53,13 @@ func (f *files) watch(ctx context.Context, logf func(string, ...any)) {
 		}
 		stamp := f.stamp()
 		if stamp == previous && stamp != loaded {
-			f.reload(logf)
+			f.reload()
 			if loaded != "" {
-				logf("reloaded the project's files")
+				f.log.Info("reloaded the project's files")
 			}
 			loaded = stamp
 		} else if stamp == previous && polls%brokenPolls == 0 && len(f.current.Load().problems) > 0 {
-			f.reload(logf) // a broken monitor may wait for a file that no good one names
+			f.reload() // a broken monitor may wait for a file that no good one names
 		}
 		previous = stamp
 	}
@@ -92,7 +94,7 @@ func (f *files) stamp() string {
 	return stamp.String()
 }
 
-func (f *files) reload(logf func(string, ...any)) {
+func (f *files) reload() {
 	f.loading.Lock()
 	defer f.loading.Unlock()
 	old := f.current.Load()
@@ -100,11 +102,11 @@ func (f *files) reload(logf func(string, ...any)) {
 	f.current.Store(fresh)
 	for _, problem := range fresh.problems {
 		if !slices.Contains(old.problems, problem) {
-			logf("%s (the last good version, if any, stays in use)", problem)
+			f.log.Warn(problem.String() + " (the last good version, if any, stays in use)")
 		}
 	}
 	if fresh.project.Settings.Server != old.project.Settings.Server {
-		logf("changes to [server] take effect at the next start")
+		f.log.Warn("changes to [server] take effect at the next start")
 	}
 }
 
@@ -131,7 +133,7 @@ func load(old *config.Project) *version {
 	for _, m := range old.Monitors {
 		broken := p.Broken[m.Name] != nil || slices.ContainsFunc(problems, func(problem monitors.Problem) bool { return problem.File == m.File })
 		if broken && !slices.ContainsFunc(p.Monitors, func(other *config.Monitor) bool { return other.Name == m.Name }) {
-			p.Monitors = append(p.Monitors, m)
+			p.Monitors = append(p.Monitors, p.Adopt(m))
 		}
 	}
 	slices.SortFunc(p.Monitors, func(a, b *config.Monitor) int { return strings.Compare(a.Name, b.Name) })

@@ -1,25 +1,19 @@
 package scheduler
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/internal/service"
 )
 
 // Deliver sends the outbox in the background, and comes back for what fails.
 // A warehouse that bills for waking is not woken for that: the next run does it.
-func (s *Service) Deliver() {
+func (s *Scheduler) Deliver() {
 	s.background(func() {
 		again := time.Minute // if the warehouse cannot even be opened
-		err := s.With(s.ctx, func(r *runner.Runner) (err error) {
-			sender := r.Sender()
-			sender.BackOff = true
-			again, err = sender.Deliver(s.ctx)
-			if r.Store.Traits().Metered {
-				again = 0
-			}
+		err := s.With(s.ctx, func(session *service.Session) (err error) {
+			again, err = session.DeliverDue(s.ctx)
 			return err
 		})
 		if s.ctx.Err() == nil && (err != nil || again == 0) {
@@ -32,7 +26,7 @@ func (s *Service) Deliver() {
 }
 
 // logOutbox says when the trouble changes, and not at each try.
-func (s *Service) logOutbox(err error) {
+func (s *Scheduler) logOutbox(err error) {
 	trouble := ""
 	if err != nil {
 		trouble = err.Error()
@@ -41,24 +35,28 @@ func (s *Service) logOutbox(err error) {
 	changed := trouble != s.outboxTrouble
 	s.outboxTrouble = trouble
 	s.mu.Unlock()
-	if changed {
-		for line := range strings.Lines(cmp.Or(trouble, "no more errors")) {
-			s.logf("outbox: %s", strings.TrimSpace(line))
+	switch {
+	case !changed:
+	case err == nil:
+		s.log.Info("outbox: no more errors")
+	default:
+		for line := range strings.Lines(trouble) {
+			s.log.Error("outbox: " + strings.TrimSpace(line))
 		}
 	}
 }
 
 // deliverIn keeps one timer, for the earliest time asked.
-func (s *Service) deliverIn(wait time.Duration) {
+func (s *Scheduler) deliverIn(wait time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	at := time.Now().Add(wait)
-	if s.redeliverAt.After(time.Now()) {
+	at := s.clock.Now().Add(wait)
+	if s.redeliverAt.After(s.clock.Now()) {
 		if s.redeliverAt.Before(at) {
 			return
 		}
 		s.redeliver.Stop()
 	}
-	s.redeliver = time.AfterFunc(wait, s.Deliver)
+	s.redeliver = s.clock.AfterFunc(wait, s.Deliver)
 	s.redeliverAt = at
 }

@@ -6,24 +6,11 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/health"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/internal/service"
 )
 
-// retireDaily goes with a run, so that it wakes no warehouse.
-func (s *Service) retireDaily(r *runner.Runner) {
-	s.mu.Lock()
-	due := time.Since(s.retiredAt) > 24*time.Hour
-	if due {
-		s.retiredAt = time.Now()
-	}
-	s.mu.Unlock()
-	if due {
-		s.logRetiring(s.retire(r))
-	}
-}
-
 // retireDeleted looks once at each monitor whose file has gone, when it has missed a run.
-func (s *Service) retireDeleted(now time.Time) {
+func (s *Scheduler) retireDeleted(now time.Time) {
 	missed := false
 	p := s.Project()
 	s.mu.Lock()
@@ -37,26 +24,21 @@ func (s *Service) retireDeleted(now time.Time) {
 	}
 	s.mu.Unlock()
 	if missed {
-		s.background(func() { s.logRetiring(s.With(s.ctx, s.retire)) })
+		s.background(s.retire)
 	}
 }
 
-func (s *Service) retire(r *runner.Runner) error {
+func (s *Scheduler) retire() {
 	s.mu.Lock()
 	seen := slices.Collect(maps.Keys(s.states))
 	s.mu.Unlock()
-	retired, err := r.RetireAbandoned(s.ctx, seen, time.Now().UTC())
-	for _, name := range retired {
-		s.logf("%s: its file is gone and nobody runs it, so its alerts are closed", name)
-	}
-	if len(retired) > 0 {
-		s.Deliver()
-	}
-	return err
-}
-
-func (s *Service) logRetiring(err error) {
+	err := s.With(s.ctx, func(session *service.Session) error {
+		if session.RetireAbandoned(s.ctx, seen) {
+			s.Deliver()
+		}
+		return nil
+	})
 	if err != nil && s.ctx.Err() == nil {
-		s.logf("cannot look for the alerts of deleted monitors: %v", err)
+		s.log.Error("cannot look for the alerts of deleted monitors: " + err.Error())
 	}
 }

@@ -1,11 +1,11 @@
 package scheduler
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/assay/assay/internal/notify"
-	"github.com/assay/assay/runner"
 )
 
 // outageGrace is how long the warehouse may be away, as for a restart, before people are told.
@@ -13,8 +13,8 @@ const outageGrace = 5 * time.Minute
 
 // outage is a warehouse that cannot be used. The outbox is in it, so this is kept in memory.
 type outage struct {
-	grace time.Duration
-	// since and cause are guarded by the service's mu.
+
+	// since and cause are guarded by the scheduler's mu.
 	since time.Time
 	cause error
 
@@ -23,7 +23,7 @@ type outage struct {
 }
 
 // noteWarehouse takes the outcome of asking what is due, and returns how long to wait after a failure.
-func (s *Service) noteWarehouse(err error, asked time.Time) time.Duration {
+func (s *Scheduler) noteWarehouse(err error, asked time.Time) time.Duration {
 	if s.ctx.Err() != nil {
 		return 0
 	}
@@ -37,34 +37,35 @@ func (s *Service) noteWarehouse(err error, asked time.Time) time.Duration {
 	since := s.outage.since
 	s.mu.Unlock()
 	if began {
-		s.logf("cannot use the warehouse, and will keep trying: %v", err)
+		s.log.Error("cannot use the warehouse, and will keep trying: " + err.Error())
 	} else if ended {
-		s.logf("the warehouse answers again")
+		s.log.Info("the warehouse answers again")
 		s.Deliver()
 	}
 	s.background(s.tellOutage)
-	return min(max(time.Since(since)/2, time.Second), time.Minute)
+	return min(max(s.clock.Since(since)/2, time.Second), time.Minute)
 }
 
 // tellOutage brings each channel up to date: once for the outage, whatever the number of monitors.
-func (s *Service) tellOutage() {
+func (s *Scheduler) tellOutage() {
 	o := &s.outage
 	o.telling.Lock()
 	defer o.telling.Unlock()
 	s.mu.Lock()
-	since, cause := o.since, o.cause
+	since := o.since
+	cause := o.cause
 	s.mu.Unlock()
 	p := s.Project()
 	send := func(channel string, m *notify.Message) bool {
 		err := notify.Send(s.ctx, p.Settings, channel, m)
 		if err != nil {
-			s.logf("channel %s: %v", channel, err)
+			s.log.Error(fmt.Sprintf("channel %s: %v", channel, err))
 		}
 		return err == nil
 	}
 	if cause == nil {
 		for channel, over := range o.told {
-			if send(channel, over(time.Now())) {
+			if send(channel, over(s.clock.Now())) {
 				delete(o.told, channel)
 			}
 		}
@@ -72,12 +73,12 @@ func (s *Service) tellOutage() {
 	}
 	tried := map[string]bool{}
 	for _, m := range p.Monitors {
-		if !m.NotifyFailures || m.Schedule.Manual() || time.Since(since) < o.grace {
+		if !m.NotifyFailures || m.Schedule.Manual() || s.clock.Since(since) < outageGrace {
 			continue
 		}
-		origin := runner.Origin(p, m.Monitor)
+		origin := notify.OriginOf(p, m.Monitor)
 		for _, channel := range p.Settings.Recipients(m.Notify) {
-			if o.told[channel] == nil && !tried[channel] && send(channel, notify.WarehouseMessage(origin, channel, cause, since, time.Now())) {
+			if o.told[channel] == nil && !tried[channel] && send(channel, notify.WarehouseMessage(origin, channel, cause, since, s.clock.Now())) {
 				o.told[channel] = func(now time.Time) *notify.Message { return notify.WarehouseMessage(origin, channel, nil, since, now) }
 			}
 			tried[channel] = true

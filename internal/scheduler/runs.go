@@ -3,20 +3,20 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/ingest"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/runner"
 )
 
 // The reasons that Start may decline.
 var (
 	ErrRunning  = errors.New("the monitor is already running")
-	ErrStopping = errors.New("the server is stopping")
+	ErrStopping = service.ErrClosed
 )
 
 // retryDelays follow the first failed runs of a monitor; later ones wait for its next tick.
@@ -40,7 +40,7 @@ type Activity struct {
 // Active tells whether a run is queued or going.
 func (a Activity) Active() bool { return a.RunID != "" }
 
-// state is a monitor's place in the service, whose mu guards it.
+// state is a monitor's place in the scheduler, whose mu guards it.
 type state struct {
 	Activity
 	asked    bool // a person wants the active run, so it happens even if not due
@@ -49,7 +49,7 @@ type state struct {
 	failures int
 }
 
-func (s *Service) stateOf(m *config.Monitor) *state {
+func (s *Scheduler) stateOf(m *config.Monitor) *state {
 	if s.states[m.Name] == nil {
 		s.states[m.Name] = &state{}
 	}
@@ -62,7 +62,7 @@ func (s *Service) stateOf(m *config.Monitor) *state {
 }
 
 // Progress tells, from memory, of a monitor's run; the result is false unless one is active.
-func (s *Service) Progress(monitor string) (Activity, bool) {
+func (s *Scheduler) Progress(monitor string) (Activity, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if state := s.states[monitor]; state != nil {
@@ -71,16 +71,18 @@ func (s *Service) Progress(monitor string) (Activity, bool) {
 	return Activity{}, false
 }
 
-// Observe adds a function to call after each run, while the warehouse is still
-// lent. The runner is nil if the warehouse could not be used.
-func (s *Service) Observe(observer func(context.Context, *runner.Runner, *runner.Report)) {
+// Observer is called after each run, while its session is still open. The session is nil if the warehouse could not be used.
+type Observer func(context.Context, *service.Session, *runner.Report)
+
+// Observe adds an observer.
+func (s *Scheduler) Observe(observer Observer) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.observers = append(s.observers, observer)
 }
 
 // Start runs a monitor in the background. With ErrRunning, the id is that of the run in hand.
-func (s *Service) Start(monitor string) (runID string, err error) {
+func (s *Scheduler) Start(monitor string) (runID string, err error) {
 	m, err := s.Project().Monitor(monitor)
 	if err != nil {
 		return "", err
@@ -88,7 +90,7 @@ func (s *Service) Start(monitor string) (runID string, err error) {
 	return s.start(m, true)
 }
 
-func (s *Service) start(m *config.Monitor, asked bool) (string, error) {
+func (s *Scheduler) start(m *config.Monitor, asked bool) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state := s.stateOf(m)
@@ -101,22 +103,25 @@ func (s *Service) start(m *config.Monitor, asked bool) (string, error) {
 	}
 	state.RunID = runner.NewRunID()
 	state.Queued = true
-	state.Since = time.Now().UTC()
+	state.Since = s.clock.Now().UTC()
 	state.Progress = runner.Progress{}
 	state.asked = asked
-	workers := map[bool]chan struct{}{true: s.askedWorkers, false: s.scheduledWorkers}[asked]
+	workers := s.scheduledWorkers
+	if asked {
+		workers = s.askedWorkers
+	}
 	s.tasks.Go(func() { s.queue(m, state, workers) })
 	return state.RunID, nil
 }
 
 // queue waits for a worker. If it had to, another server may have done the run meanwhile.
-func (s *Service) queue(m *config.Monitor, state *state, workers chan struct{}) {
+func (s *Scheduler) queue(m *config.Monitor, state *state, workers chan struct{}) {
 	wanted := true
 	select {
 	case workers <- struct{}{}:
 	default:
-		workers <- struct{}{} // when the service stops, the runs ahead end at once
-		due, err := s.stillDue([]*config.Monitor{m}, time.Now())
+		workers <- struct{}{} // when the scheduler stops, the runs ahead end at once
+		due, err := s.stillDue([]*config.Monitor{m}, s.clock.Now())
 		wanted = len(due) > 0 || err != nil
 	}
 	defer func() { <-workers }()
@@ -132,53 +137,45 @@ func (s *Service) queue(m *config.Monitor, state *state, workers chan struct{}) 
 	}
 }
 
-func (s *Service) run(monitor string, state *state, runID string) {
-	now := time.Now()
+func (s *Scheduler) run(monitor string, state *state, runID string) {
+	now := s.clock.Now()
 	var report *runner.Report
-	err := s.With(s.ctx, func(r *runner.Runner) error {
-		m, err := r.Project.Monitor(monitor) // as it is now, which may be after an edit
+	err := s.With(s.ctx, func(session *service.Session) error {
+		m, err := session.Project.Monitor(monitor) // as it is now, which may be after an edit
 		if err != nil {
 			return err
 		}
-		report, err = r.Run(s.ctx, m, runner.Options{Now: now, RunID: runID, Progress: func(progress runner.Progress) {
+		report, err = session.Run(s.ctx, m, runner.Options{Now: now, RunID: runID, Progress: func(progress runner.Progress) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			state.Progress = progress
 		}})
-		s.observe(r, report)
+		s.observe(session, report)
 		if report.HasMail {
 			s.Deliver()
-		}
-		if report.Status != results.RunSkipped && s.ctx.Err() == nil {
-			if _, err := ingest.ExportScores(s.ctx, r.Store, r.Project.Settings, m.Monitor); err != nil {
-				s.logf("%s: the next run will export the rest of the scores: %v", monitor, err)
-			}
-		}
-		if report.Status == results.RunOK {
-			s.retireDaily(r)
 		}
 		return err
 	})
 	if report == nil {
 		report = s.couldNotStart(monitor, runID, err)
 	}
-	s.logf("%s", describe(report, time.Since(now)))
+	s.logRun(report, s.clock.Since(now))
 	s.finish(state, report, err, now)
 }
 
-func (s *Service) observe(lent *runner.Runner, report *runner.Report) {
+func (s *Scheduler) observe(session *service.Session, report *runner.Report) {
 	s.mu.Lock()
 	observers := s.observers
 	s.mu.Unlock()
 	for _, observer := range observers {
-		observer(s.ctx, lent, report)
+		observer(s.ctx, session, report)
 	}
 }
 
 // couldNotStart tells the observers of a run that the warehouse has no record of.
-func (s *Service) couldNotStart(monitor, runID string, cause error) *runner.Report {
+func (s *Scheduler) couldNotStart(monitor, runID string, cause error) *runner.Report {
 	report := &runner.Report{Run: results.Run{
-		RunID: runID, Monitor: monitor, StartedAt: time.Now().UTC(), Status: results.RunFailed,
+		RunID: runID, Monitor: monitor, StartedAt: s.clock.Now().UTC(), Status: results.RunFailed,
 		Message: results.Text(s.Project().Mask(cause.Error())),
 	}}
 	s.observe(nil, report)
@@ -186,7 +183,7 @@ func (s *Service) couldNotStart(monitor, runID string, cause error) *runner.Repo
 }
 
 // finish decides when the monitor is next looked at.
-func (s *Service) finish(state *state, report *runner.Report, err error, asOf time.Time) {
+func (s *Scheduler) finish(state *state, report *runner.Report, err error, asOf time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	state.RunID = ""
@@ -198,7 +195,7 @@ func (s *Service) finish(state *state, report *runner.Report, err error, asOf ti
 	}
 	state.next = m.Schedule.Next(asOf)
 	sooner := func(delay time.Duration) {
-		if again := time.Now().Add(delay); again.Before(state.next) {
+		if again := s.clock.Now().Add(delay); again.Before(state.next) {
 			state.next = again
 		}
 	}
@@ -215,18 +212,33 @@ func (s *Service) finish(state *state, report *runner.Report, err error, asOf ti
 	}
 }
 
-func describe(report *runner.Report, took time.Duration) string {
-	line := fmt.Sprintf("%s: %s run=%s took=%s buckets=%d scored=%d errors=%d judge_calls=%d",
-		report.Monitor, report.Status, report.RunID, took.Round(time.Millisecond), report.Buckets, report.Scored, report.Errors, report.JudgeCalls)
+func (s *Scheduler) logRun(report *runner.Report, took time.Duration) {
+	attrs := []slog.Attr{
+		slog.String("monitor", report.Monitor),
+		slog.String("status", report.Status),
+		slog.String("run", report.RunID),
+		slog.Duration("took", took.Round(time.Millisecond)),
+		slog.Int64("buckets", report.Buckets),
+		slog.Int64("scored", report.Scored),
+		slog.Int64("errors", report.Errors),
+		slog.Int64("judge_calls", report.JudgeCalls),
+	}
 	changes := map[string]int{}
 	for _, change := range report.Alerts {
 		changes[change.Event]++
 	}
 	if len(changes) > 0 {
-		line += fmt.Sprintf(" alerts_opened=%d alerts_resolved=%d", changes[alert.Opened], changes[alert.Resolved])
+		attrs = append(attrs, slog.Int("alerts_opened", changes[alert.Opened]), slog.Int("alerts_resolved", changes[alert.Resolved]))
 	}
 	if report.Message != "" {
-		line += fmt.Sprintf(" message=%q", report.Message)
+		attrs = append(attrs, slog.String("message", string(report.Message)))
 	}
-	return line
+	level := slog.LevelInfo
+	switch report.Status {
+	case results.RunFailed:
+		level = slog.LevelError
+	case results.RunAtBudget, results.RunInterrupted:
+		level = slog.LevelWarn
+	}
+	s.log.LogAttrs(s.ctx, level, report.Monitor+": "+report.Status, attrs...)
 }

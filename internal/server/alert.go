@@ -16,29 +16,13 @@ import (
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/notify"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
 
 const (
-	examplesOnAlert = 6
 	segmentsOnAlert = 6
 )
-
-// alertDetail is an alert with the units that did most to raise it.
-type alertDetail struct {
-	results.Alert
-	Examples []results.Score `json:"examples"`
-}
-
-func readAlert(ctx context.Context, s *store.Store, id string) (d alertDetail, err error) {
-	d.Alert, err = s.Alert(ctx, id)
-	if err == nil {
-		d.Examples, err = s.WorstExamples(ctx, d.Alert, examplesOnAlert)
-	}
-	return d, err
-}
 
 type alertView struct {
 	Alert                     *results.Alert
@@ -64,8 +48,8 @@ func (*server) alertPage(r *request) error {
 		return err
 	}
 	var view *alertView
-	err := r.read(func(ctx context.Context, lent *runner.Runner) error {
-		detail, err := readAlert(ctx, lent.Store, r.PathValue("id"))
+	err := r.read(func(ctx context.Context, session *service.Session) error {
+		detail, err := session.AlertDetail(ctx, r.PathValue("id"))
 		if err != nil {
 			return err
 		}
@@ -76,7 +60,7 @@ func (*server) alertPage(r *request) error {
 		view = newAlertView(detail, m.Calendar)
 		notes := notify.Origin{Dir: r.project.Dir, Settings: r.project.Settings, Monitor: m.Monitor}.Notes(ctx, detail.Alert.Alert, detail.Evaluator, string(detail.Priority))
 		view.Notes = renderMarkdown(notes)
-		return view.readContext(ctx, lent.Store, m)
+		return view.readContext(ctx, session, m)
 	})
 	if err != nil {
 		return err
@@ -88,7 +72,7 @@ func alertRange(a *results.Alert, calendar bucket.Calendar) bucket.Range {
 	return bucket.Range{Start: a.FirstBucket, End: calendar.At(a.LastBucket).End}
 }
 
-func newAlertView(detail alertDetail, calendar bucket.Calendar) *alertView {
+func newAlertView(detail service.AlertDetail, calendar bucket.Calendar) *alertView {
 	a := &detail.Alert
 	during := alertRange(a, calendar)
 	v := &alertView{
@@ -119,7 +103,7 @@ func headline(a *results.Alert) string {
 }
 
 // readContext reads what came before and after the alert, and how the other segments did meanwhile.
-func (v *alertView) readContext(ctx context.Context, s *store.Store, m *config.Monitor) error {
+func (v *alertView) readContext(ctx context.Context, s *service.Session, m *config.Monitor) error {
 	a := v.Alert
 	during := alertRange(v.Alert, m.Calendar)
 	margin := day

@@ -8,26 +8,18 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/internal/service"
 )
 
 const (
 	alertsOnPage = 25
 	mostBars     = 100
-	// unresolved is open or acknowledged.
-	unresolved = "unresolved"
 )
 
 var arrows = map[string]string{results.Down: "↓", results.Up: "↑"}
 
-func (q *query) alertFilter() results.AlertFilter {
-	filter := results.AlertFilter{Monitor: q.text("monitor"), State: q.choice("state", unresolved, results.AlertOpen, results.AlertAcknowledged, results.AlertResolved)}
-	if filter.State == unresolved {
-		filter.State = ""
-		filter.Active = true
-	}
-	return filter
+func (q *query) alertQuery() service.AlertQuery {
+	return service.AlertQuery{Monitor: q.text("monitor"), State: q.choice("state", service.AlertStates...)}
 }
 
 // alertSpans joins the buckets of the chosen alerts, as far as they are within a range.
@@ -53,31 +45,30 @@ type alertsView struct {
 
 func (*server) alertsPage(r *request) error {
 	q := r.query()
-	filter := q.alertFilter()
+	filter := q.alertQuery()
 	w := q.window("30d", utcHours)
 	page := q.page(alertsOnPage)
 	if err := q.err(); err != nil {
 		return err
 	}
 	view := alertsView{Monitor: filter.Monitor, States: tabs{Name: "State"}}
-	for _, state := range []string{"", unresolved, results.AlertResolved} {
+	for _, state := range []string{"", service.UnresolvedAlerts, results.AlertResolved} {
 		view.States.Links = append(view.States.Links, tab{capital(cmp.Or(state, "all")), relink(r.URL, "state", state, "offset", ""), state == q.values.Get("state")})
 	}
-	err := r.read(func(ctx context.Context, lent *runner.Runner) error {
-		statuses, err := readStatuses(ctx, lent)
+	err := r.read(func(ctx context.Context, session *service.Session) error {
+		statuses, err := session.Status(ctx, session.Now())
 		if err != nil {
 			return err
 		}
 		w.settle(publishedUntil(statuses))
 		filter.Since = w.Start
 		filter.Until = w.End
-		filter.Limit = page.Limit + 1
-		filter.Offset = page.Offset
+		filter.Page = oneMore(page)
 		return together(func() (err error) {
-			view.Alerts, err = lent.Store.Alerts(ctx, filter)
+			view.Alerts, err = session.Alerts(ctx, filter)
 			return err
 		}, func() (err error) {
-			view.Frequency, err = readFrequency(ctx, lent.Store, filter.Monitor, w)
+			view.Frequency, err = readFrequency(ctx, session, filter.Monitor, w)
 			return err
 		})
 	})
@@ -91,8 +82,9 @@ func (*server) alertsPage(r *request) error {
 }
 
 // readFrequency counts alerts by when their trouble began, since a backfill opens them all at once.
-func readFrequency(ctx context.Context, s *store.Store, monitor string, w window) (*chart, error) {
-	width, name := time.Hour, "hour"
+func readFrequency(ctx context.Context, s *service.Session, monitor string, w window) (*chart, error) {
+	width := time.Hour
+	name := "hour"
 	if w.Length() > mostBars*time.Hour {
 		width = day
 		name = "day"
@@ -103,7 +95,7 @@ func readFrequency(ctx context.Context, s *store.Store, monitor string, w window
 		name = plural(7*int(weeks), "day")
 	}
 	w.Start = w.Start.Truncate(width)
-	counts, err := s.CountAlerts(ctx, monitor, w.Range, width)
+	counts, err := s.AlertFrequency(ctx, monitor, w.Range, width)
 	c := newChart("Alerts that began, by "+name, w, width, link("/alerts", "monitor", monitor))
 	c.Bars = true
 	for start := w.Start; start.Before(w.End); start = start.Add(width) {
@@ -121,20 +113,20 @@ func readFrequency(ctx context.Context, s *store.Store, monitor string, w window
 type alertAction func(*server, *request) (results.Alert, error)
 
 func (*server) acknowledge(r *request) (a results.Alert, err error) {
-	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
-		a, err = lent.Store.AcknowledgeAlert(ctx, r.PathValue("id"), time.Now().UTC())
+	err = r.read(func(ctx context.Context, session *service.Session) (err error) {
+		a, err = session.Acknowledge(ctx, r.PathValue("id"))
 		return err
 	})
 	return a, err
 }
 
 func (s *server) resolve(r *request) (a results.Alert, err error) {
-	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
-		a, err = lent.ResolveAlert(ctx, r.PathValue("id"), time.Now().UTC())
+	err = r.read(func(ctx context.Context, session *service.Session) (err error) {
+		a, err = session.Resolve(ctx, r.PathValue("id"))
 		return err
 	})
 	if err == nil {
-		s.Service.Deliver()
+		s.Scheduler.Deliver()
 	}
 	return a, err
 }

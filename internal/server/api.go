@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/internal/service"
 )
 
 const rowsInAnswer = 100
 
 var apiRoutes = []route{
 	{"GET /api/openapi.json", (*server).describeAPI},
+	{"GET /api/status", (*server).getStatus},
 	{"GET /api/monitors", (*server).listMonitors},
 	{"GET /api/monitors/{name}", (*server).getMonitor},
 	{"POST /api/monitors/{name}/run", (*server).startRun},
@@ -32,13 +32,13 @@ var apiRoutes = []route{
 }
 
 // answer checks the parameters, reads, and sends what was read.
-func answer[Value any](r *request, q *query, read func(context.Context, *runner.Runner) (Value, error)) error {
+func answer[Value any](r *request, q *query, read func(context.Context, *service.Session) (Value, error)) error {
 	if err := q.err(); err != nil {
 		return err
 	}
 	var value Value
-	err := r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
-		value, err = read(ctx, lent)
+	err := r.read(func(ctx context.Context, session *service.Session) (err error) {
+		value, err = read(ctx, session)
 		return err
 	})
 	if err != nil {
@@ -48,10 +48,10 @@ func answer[Value any](r *request, q *query, read func(context.Context, *runner.
 }
 
 // answerPage is answer for a list, which read must ask for with oneMore.
-func answerPage[Row any](r *request, q *query, read func(context.Context, *store.Store, results.Page) ([]Row, error)) error {
+func answerPage[Row any](r *request, q *query, read func(context.Context, *service.Session, results.Page) ([]Row, error)) error {
 	page := q.page(rowsInAnswer)
-	return answer(r, q, func(ctx context.Context, lent *runner.Runner) ([]Row, error) {
-		rows, err := read(ctx, lent.Store, page)
+	return answer(r, q, func(ctx context.Context, session *service.Session) ([]Row, error) {
+		rows, err := read(ctx, session, page)
 		rows, pages := turn(r, page, rows)
 		if pages.Next != "" {
 			r.w.Header().Set("Link", fmt.Sprintf(`<%s>; rel="next"`, pages.Next))
@@ -63,6 +63,17 @@ func answerPage[Row any](r *request, q *query, read func(context.Context, *store
 func (*server) describeAPI(r *request) error {
 	http.ServeFileFS(r.w, r.Request, files, "openapi.json")
 	return nil
+}
+
+func (*server) getStatus(r *request) error {
+	q := r.query()
+	var named []string
+	if monitor := q.text("monitor"); monitor != "" {
+		named = append(named, monitor)
+	}
+	return answer(r, q, func(ctx context.Context, session *service.Session) ([]service.StatusDetail, error) {
+		return session.StatusDetails(ctx, named, session.Now())
+	})
 }
 
 func (*server) listMonitors(r *request) error {
@@ -79,11 +90,11 @@ func (*server) getMonitor(r *request) error {
 		return err
 	}
 	type detail struct {
-		monitorStatus
+		service.MonitorStatus
 		Definition string `json:"definition"`
 	}
-	return answer(r, r.query(), func(ctx context.Context, lent *runner.Runner) (detail, error) {
-		status, err := readStatus(ctx, lent, m.Name)
+	return answer(r, r.query(), func(ctx context.Context, session *service.Session) (detail, error) {
+		status, err := session.StatusOf(ctx, m.Name)
 		return detail{status, m.Definition}, err
 	})
 }
@@ -111,8 +122,8 @@ func (s *server) getProgress(r *request) error {
 func (*server) listRuns(r *request) error {
 	q := r.query()
 	monitor := q.text("monitor")
-	return answerPage(r, q, func(ctx context.Context, s *store.Store, page results.Page) ([]results.Run, error) {
-		return s.BrowseRuns(ctx, results.RunFilter{Monitor: monitor, Page: oneMore(page)})
+	return answerPage(r, q, func(ctx context.Context, s *service.Session, page results.Page) ([]results.Run, error) {
+		return s.Runs(ctx, results.RunFilter{Monitor: monitor, Page: oneMore(page)})
 	})
 }
 
@@ -120,19 +131,16 @@ func (s *server) getRun(r *request) error {
 	id := r.PathValue("id")
 	// A run has no row while it waits for its turn, nor ever if the warehouse was down.
 	for _, m := range r.project.Monitors {
-		switch activity, _ := s.Service.Progress(m.Name); {
+		activity, _ := s.Scheduler.Progress(m.Name)
+		switch {
 		case activity.RunID == id:
 			return r.json(http.StatusOK, results.Run{RunID: id, Monitor: m.Name, StartedAt: activity.Since, AsOf: activity.Since, Status: results.RunRunning})
 		case activity.Last != nil && activity.Last.RunID == id:
 			return r.json(http.StatusOK, activity.Last.Run)
 		}
 	}
-	return answer(r, r.query(), func(ctx context.Context, lent *runner.Runner) (results.Run, error) {
-		runs, err := lent.Store.BrowseRuns(ctx, results.RunFilter{RunID: id})
-		if len(runs) == 0 {
-			return results.Run{}, cmp.Or(err, fmt.Errorf("run %q: %w", id, results.ErrNotFound))
-		}
-		return runs[0], nil
+	return answer(r, r.query(), func(ctx context.Context, session *service.Session) (results.Run, error) {
+		return session.RunByID(ctx, id)
 	})
 }
 
@@ -146,14 +154,14 @@ func (*server) listMetrics(r *request) error {
 	filter := results.MetricFilter{
 		Monitors: []string{m.Name}, Evaluator: q.text("evaluator"), Segment: unlessWhole(q.text("segment")), BySegment: q.choice("by", "segment") != "",
 	}
-	return answerPage(r, q, func(ctx context.Context, s *store.Store, page results.Page) ([]results.SegmentMetric, error) {
+	return answerPage(r, q, func(ctx context.Context, s *service.Session, page results.Page) ([]results.SegmentMetric, error) {
 		if err := w.settleOn(ctx, s, m.Name); err != nil {
 			return nil, err
 		}
 		w.pin(r)
 		filter.Range = w.Range
 		filter.Page = oneMore(page)
-		return s.BrowseMetrics(ctx, filter)
+		return s.Metrics(ctx, filter)
 	})
 }
 
@@ -164,7 +172,7 @@ func (*server) listScores(r *request) error {
 		return err
 	}
 	search := q.scoreSearch(m)
-	return answerPage(r, q, func(ctx context.Context, s *store.Store, page results.Page) ([]results.Score, error) {
+	return answerPage(r, q, func(ctx context.Context, s *service.Session, page results.Page) ([]results.Score, error) {
 		scores, err := search.read(ctx, s, page)
 		search.Window.pin(r)
 		return scores, err
@@ -173,19 +181,18 @@ func (*server) listScores(r *request) error {
 
 func (*server) listAlerts(r *request) error {
 	q := r.query()
-	filter := q.alertFilter()
+	filter := q.alertQuery()
 	filter.Since = q.time("from", time.UTC)
 	filter.Until = q.time("to", time.UTC)
-	return answerPage(r, q, func(ctx context.Context, s *store.Store, page results.Page) ([]results.Alert, error) {
-		filter.Limit = page.Limit + 1
-		filter.Offset = page.Offset
+	return answerPage(r, q, func(ctx context.Context, s *service.Session, page results.Page) ([]results.Alert, error) {
+		filter.Page = oneMore(page)
 		return s.Alerts(ctx, filter)
 	})
 }
 
 func (*server) getAlert(r *request) error {
-	return answer(r, r.query(), func(ctx context.Context, lent *runner.Runner) (alertDetail, error) {
-		return readAlert(ctx, lent.Store, r.PathValue("id"))
+	return answer(r, r.query(), func(ctx context.Context, session *service.Session) (service.AlertDetail, error) {
+		return session.AlertDetail(ctx, r.PathValue("id"))
 	})
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/testutil"
-	"github.com/assay/assay/runner"
 )
 
 // browser is a tab of a real Chromium. Anything in its console, such as a breach of the content policy, fails the test.
@@ -173,8 +173,8 @@ func TestInABrowser(t *testing.T) {
 		b.await(`document.querySelector("#agreement b").innerText == "2"`)
 		b.follow(chromedp.KeyEvent("u"))
 		b.await(`document.querySelector("#agreement b").innerText == "1"`)
-		f.with(func(r *runner.Runner) error {
-			labels, err := r.Store.Labels(t.Context(), "support", "completion")
+		f.with(func(r *service.Session) error {
+			labels, err := r.Labels(t.Context(), "support", "completion")
 			if len(labels) != 1 || labels[0].Value != 4 || labels[0].Labeler != "Zoë; Q" || labels[0].Note != "3 words" || !labels[0].AtRandom {
 				t.Errorf("stored %+v", labels)
 			}

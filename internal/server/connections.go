@@ -34,13 +34,13 @@ func (s *server) connectionsPage(r *request) error {
 	if err := r.query().err(); err != nil {
 		return err
 	}
-	return r.render("connections", "Connections", connectionsView{s.Service.Problems(), s.checkup.Load(), listConnections(r.project)})
+	return r.render("connections", "Connections", connectionsView{s.Scheduler.Problems(), s.checkup.Load(), listConnections(r.project)})
 }
 
 func (s *server) checkConnections(r *request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), longestCheckup)
 	defer cancel()
-	findings := doctor.Examine(ctx, r.project, s.Service.With)
+	findings := s.Service.Examine(ctx, r.project)
 	if r.Context().Err() == nil {
 		s.checkup.Store(&checkup{time.Now(), findings})
 	}
@@ -50,12 +50,12 @@ func (s *server) checkConnections(r *request) error {
 func listConnections(p *config.Project) []connection {
 	settings := p.Settings
 	address, dialect, _ := p.Warehouse()
-	if dialect == "duckdb" {
-		address, _, _ = strings.Cut(strings.TrimPrefix(address, "duckdb:"), "?")
-	} else {
-		address = hostOf(address)
+	list := []connection{{"Warehouse", dialect, strings.TrimPrefix(placeOf(address)+", schema "+settings.Warehouse.Schema, ", ")}}
+	for _, name := range slices.Sorted(maps.Keys(settings.Sources)) {
+		source := settings.Sources[name]
+		list = append(list, connection{"Source", name, strings.TrimSuffix(source.Dialect()+": "+placeOf(source.URL), ": ")})
 	}
-	list := []connection{{"Warehouse", dialect, strings.TrimPrefix(address+", schema "+settings.Warehouse.Schema, ", ")}}
+
 	agents := slices.Collect(maps.Keys(settings.Agents))
 	for _, m := range p.Monitors {
 		agents = append(agents, m.Agent)
@@ -72,6 +72,9 @@ func listConnections(p *config.Project) []connection {
 		case agent.Files != "":
 			source = "the files " + agent.Files
 		}
+		if agent.Source != "" {
+			source += ", in " + agent.Source
+		}
 		list = append(list, connection{"Agent", name, source})
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings.Models)) {
@@ -85,6 +88,15 @@ func listConnections(p *config.Project) []connection {
 		list[i].Detail = settings.Scrub(list[i].Detail)
 	}
 	return list
+}
+
+// placeOf is the file or the host of a database.
+func placeOf(address string) string {
+	if file, isFile := strings.CutPrefix(address, "duckdb:"); isFile {
+		file, _, _ = strings.Cut(file, "?")
+		return file
+	}
+	return hostOf(address)
 }
 
 // hostOf leaves out every part of an address that can hold a secret. An unescaped

@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
 )
 
@@ -105,7 +105,7 @@ func boundsRule(c *monitors.Check) string {
 }
 
 // readDistributions needs no scores for an evaluator that only passes or fails: its metrics cover every unit.
-func readDistributions(ctx context.Context, s *store.Store, h *history, evaluators []*evaluatorView) error {
+func readDistributions(ctx context.Context, s *service.Session, h *history, evaluators []*evaluatorView) error {
 	widths := map[string]float64{}
 	for _, e := range evaluators {
 		switch {

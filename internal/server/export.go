@@ -8,8 +8,8 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/spreadsheet"
-	"github.com/assay/assay/runner"
 )
 
 var exportHeader = []string{
@@ -53,11 +53,11 @@ func (s *server) exportScores(r *request) error {
 		rows = spreadsheet.NewWriter(r.w)
 		return rows.Write(exportHeader)
 	}
-	err = s.Service.With(r.Context(), func(lent *runner.Runner) error {
-		if err := search.settle(r.Context(), lent.Store); err != nil {
+	err = s.Scheduler.With(r.Context(), func(session *service.Session) error {
+		if err := search.settle(r.Context(), session); err != nil {
 			return err
 		}
-		return lent.Store.EachScore(r.Context(), search.Filter, func(score *results.Score) error {
+		return session.EachScore(r.Context(), search.Filter, func(score *results.Score) error {
 			if rows == nil {
 				_ = begin() // the next write fails too
 			}

@@ -15,17 +15,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/evaluators/judge/openai"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/scheduler"
+	"github.com/assay/assay/internal/service"
+	"github.com/assay/assay/internal/service/servicetest"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/scoring"
 )
 
 func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
@@ -81,11 +81,12 @@ const (
 // in badRegion from badFromHour on, which has opened an alert. The last hour is still due.
 type fixture struct {
 	*httptest.Server
-	t       *testing.T
-	dir     string
-	start   time.Time
-	service *scheduler.Service
-	judge   *judgetest.Server
+	t         *testing.T
+	dir       string
+	start     time.Time
+	scheduler *scheduler.Scheduler
+	open      func() *store.Store
+	judge     *judgetest.Server
 	// down makes the warehouse's connections fail.
 	down atomic.Bool
 }
@@ -115,24 +116,20 @@ func newEmptyFixture(t *testing.T, backend testutil.Backend, token string, monit
 	}
 	p := must(config.Load(config.Options{Dir: f.dir, WarehouseURL: options.URL}))
 	check(t, p.Problems().Err())
-	f.service = scheduler.New(scheduler.Options{
-		Project: p, Scoring: scoring.NewEngine(judge.Providers{"openai": openai.Open}),
-		Open: func(ctx context.Context, _ *config.Project) (*store.Store, error) {
-			target := options
-			if f.down.Load() {
-				target.URL = "duckdb:" + filepath.Join(f.dir, apiKey, "no such folder", "warehouse.duckdb")
-			}
-			warehouse, err := backend.Open(ctx, target)
-			if err != nil {
-				return nil, err
-			}
-			return store.Open(ctx, warehouse, options.Schema)
-		},
-	})
-	receiver := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
-	f.Server = httptest.NewServer(New(Options{Service: f.service, Token: token, Receiver: receiver}))
+	driver := servicetest.Drivers[backend.Name]
+	driver.OpenWarehouse = func(ctx context.Context, _ dialects.Options) (dialects.Warehouse, error) {
+		target := options
+		if f.down.Load() {
+			target.URL = "duckdb:" + filepath.Join(f.dir, apiKey, "no such folder", "warehouse.duckdb")
+		}
+		return backend.Open(ctx, target)
+	}
+	f.open = func() *store.Store { return backend.StoreAt(t, options) }
+	work := servicetest.New(t, service.Options{Drivers: dialects.Drivers{backend.Name: driver}})
+	f.scheduler = scheduler.New(scheduler.Options{Project: p, Service: work})
+	f.Server = httptest.NewServer(New(Options{Service: work, Scheduler: f.scheduler, Token: token}))
 	f.Client().CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	t.Cleanup(f.service.Close)
+	t.Cleanup(f.scheduler.Close)
 	t.Cleanup(f.Close)
 	return f
 }
@@ -147,8 +144,8 @@ func newFixture(t *testing.T, backend testutil.Backend) *fixture {
 		}
 		return judgetest.Response{Content: string(must(json.Marshal(map[string]any{"reasoning": "Because " + markup, "score": score})))}
 	})
-	f.with(func(r *runner.Runner) error {
-		if _, err := r.Store.SaveSpans(t.Context(), f.traffic); err != nil {
+	f.with(func(r *service.Session) error {
+		if _, err := r.SaveSpans(t.Context(), f.traffic); err != nil {
 			return err
 		}
 		_, err := r.Run(t.Context(), r.Project.Monitors[0], runner.Options{Now: f.hour(hoursOfTraffic)})
@@ -191,9 +188,9 @@ func (f *fixture) write(name, text string) {
 	check(f.t, os.WriteFile(path, []byte(text), 0o600))
 }
 
-func (f *fixture) with(use func(*runner.Runner) error) {
+func (f *fixture) with(use func(*service.Session) error) {
 	f.t.Helper()
-	check(f.t, f.service.With(f.t.Context(), use))
+	check(f.t, f.scheduler.With(f.t.Context(), use))
 }
 
 type reply struct {
@@ -269,7 +266,7 @@ func (f *fixture) badUnit() string {
 }
 
 func (f *fixture) awaitIdle() {
-	for _, busy := f.service.Progress("support"); busy; _, busy = f.service.Progress("support") {
+	for _, busy := f.scheduler.Progress("support"); busy; _, busy = f.scheduler.Progress("support") {
 		time.Sleep(10 * time.Millisecond)
 	}
 }

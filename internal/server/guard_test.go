@@ -43,7 +43,7 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 	f.expect(f.send(http.MethodGet, "/assets/x/..%2Ftemplates%2Flayout.html", nil), http.StatusNotFound)
 	f.expect(f.send(http.MethodGet, "/healthz", nil, "Host", "10.1.2.3:8080"), http.StatusOK, `"ok"`)
 	f.expect(f.send(http.MethodGet, "/api/monitors", nil, "Authorization", "bearer "+token, "Host", "any.name"), http.StatusOK, "support")
-	f.expect(f.send(http.MethodPost, "/v1/traces", nil, "Authorization", "Bearer "+token), http.StatusNoContent)
+	f.expect(f.send(http.MethodPost, "/v1/traces", nil, "Authorization", "Bearer "+token), http.StatusUnsupportedMediaType)
 }
 
 func TestSigningInLeadsBackAndOnlyToThisServer(t *testing.T) {

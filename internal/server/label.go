@@ -13,8 +13,7 @@ import (
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/align"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/internal/service"
 )
 
 const (
@@ -84,12 +83,12 @@ func (*server) labelPage(r *request) error {
 		Question: cmp.Or(definition.Description, "How do you rate it for "+definition.Name+"?"), Prompt: definition.Prompt,
 	}
 	if view.Labeler != "" {
-		err = r.read(func(ctx context.Context, lent *runner.Runner) error {
+		err = r.read(func(ctx context.Context, session *service.Session) error {
 			return together(
-				func() error { return view.readNext(ctx, lent) },
-				func() error { return view.readPrevious(ctx, lent.Store, last, lastBucket) },
+				func() error { return view.readNext(ctx, session) },
+				func() error { return view.readPrevious(ctx, session, last, lastBucket) },
 				func() (err error) {
-					view.Standing, err = align.Published(ctx, lent.Store, p.Monitor.Name, p.Judge)
+					view.Standing, err = session.PublishedAgreement(ctx, p.Monitor.Name, p.Judge)
 					return err
 				})
 		})
@@ -124,30 +123,30 @@ func choices(j *judge.Judge) []choice {
 	return all
 }
 
-func (v *labelView) readNext(ctx context.Context, lent *runner.Runner) error {
+func (v *labelView) readNext(ctx context.Context, session *service.Session) error {
 	m := v.Picker.Monitor
 	name := v.Picker.Judge.Name()
 	w := newWindow("30d", m.Calendar)
-	if err := w.settleOn(ctx, lent.Store, m.Name); err != nil {
+	if err := w.settleOn(ctx, session, m.Name); err != nil {
 		return err
 	}
-	next, err := lent.Store.NextUnlabelled(ctx, results.ScoreFilter{Monitor: m.Name, Evaluator: name, Range: w.Range}, v.Labeler, v.After)
+	next, err := session.NextUnlabelled(ctx, results.ScoreFilter{Monitor: m.Name, Evaluator: name, Range: w.Range}, v.Labeler, v.After)
 	if errors.Is(err, results.ErrNotFound) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	scores, err := unitScores(ctx, lent.Store, m.Name, name, next.UnitID, next.BucketStart)
+	scores, err := session.UnitScores(ctx, m.Name, name, next.UnitID, next.BucketStart)
 	if err == nil {
 		v.Unit = &next
-		v.Chat = readChat(ctx, lent, m, scores[0])
+		v.Chat = readChat(ctx, session, m, scores[0])
 	}
 	return err
 }
 
 // readPrevious uncovers a verdict only to someone who has labelled its unit.
-func (v *labelView) readPrevious(ctx context.Context, s *store.Store, unitID string, start time.Time) error {
+func (v *labelView) readPrevious(ctx context.Context, s *service.Session, unitID string, start time.Time) error {
 	if unitID == "" {
 		return nil
 	}
@@ -158,11 +157,12 @@ func (v *labelView) readPrevious(ctx context.Context, s *store.Store, unitID str
 	if mine < 0 {
 		return err
 	}
-	scores, err := unitScores(ctx, s, monitor, name, unitID, start)
+	scores, err := s.UnitScores(ctx, monitor, name, unitID, start)
 	if err != nil || scores[0].Value == nil {
 		return err
 	}
-	said, judged := labels[mine].Value, *scores[0].Value
+	said := labels[mine].Value
+	judged := *scores[0].Value
 	v.Previous = &answered{v.levelName(said), v.levelName(judged), v.Scale.Passes(said) == v.Scale.Passes(judged), scores[0]}
 	return nil
 }
@@ -180,61 +180,45 @@ func (v *labelView) levelName(value float64) string {
 }
 
 // labelForm reads which label a form is about.
-func (r *request) labelForm(form *query) (*picker, results.Label, error) {
+func (r *request) labelForm(form *query) (*picker, service.Answer, error) {
 	p, err := r.pick(form)
 	if err != nil {
-		return nil, results.Label{}, err
+		return nil, service.Answer{}, err
 	}
 	if r.labeler() == "" {
 		form.wrong("The labeler's name", "is missing; open the Label page and give it")
 	}
-	return p, results.Label{Monitor: p.Monitor.Name, Evaluator: p.Judge.Name(), UnitID: form.required("unit"), Labeler: r.labeler()}, nil
+	return p, service.Answer{Monitor: p.Monitor, Judge: p.Judge, UnitID: form.required("unit"), Labeler: r.labeler()}, nil
 }
 
 func (*server) saveLabel(r *request) error {
 	form := r.form()
-	p, label, err := r.labelForm(form)
+	p, answer, err := r.labelForm(form)
 	if err != nil {
 		return err
 	}
-	start := form.bucket()
+	answer.BucketStart = form.bucket()
+	answer.Value = form.required("value")
+	answer.Note = form.text("note")
 	after := form.text("after")
-	value := form.number("value")
-	scale := p.Judge.Scale()
-	label.Note = results.Text(p.Monitor.Masker.Mask(form.text("note")))
-	label.LabeledAt = time.Now().UTC()
-	label.AtRandom = true
-	if value == nil || *value < scale.Min || *value > scale.Max ||
-		scale.Labels != nil && !slices.ContainsFunc(scale.Labels, func(l judge.Label) bool { return l.Value == *value }) {
-		form.wrong("value", "must be on the judge's scale, from %s to %s", exact(scale.Min), exact(scale.Max))
-	}
 	if err := form.err(); err != nil {
 		return err
 	}
-	label.Value = *value
-	err = r.read(func(ctx context.Context, lent *runner.Runner) error {
-		if _, err := unitScores(ctx, lent.Store, label.Monitor, label.Evaluator, label.UnitID, start); err != nil {
-			return err
-		}
-		return lent.Store.SaveLabels(ctx, []results.Label{label})
-	})
+	err = r.read(func(ctx context.Context, session *service.Session) error { return session.SaveLabel(ctx, answer) })
 	if err != nil {
 		return err
 	}
-	return r.redirect(link("/label", "judge", p.Key, "after", after, "last", label.UnitID, "bucket", stamp(start)))
+	return r.redirect(link("/label", "judge", p.Key, "after", after, "last", answer.UnitID, "bucket", stamp(answer.BucketStart)))
 }
 
 func (*server) undoLabel(r *request) error {
 	form := r.form()
-	p, label, err := r.labelForm(form)
+	p, answer, err := r.labelForm(form)
 	after := form.text("after")
 	if err = cmp.Or(err, form.err()); err != nil {
 		return err
 	}
-	err = r.read(func(ctx context.Context, lent *runner.Runner) error {
-		_, err := lent.Store.DeleteLabels(ctx, label)
-		return err
-	})
+	err = r.read(func(ctx context.Context, session *service.Session) error { return session.DeleteLabel(ctx, answer) })
 	if err != nil {
 		return err
 	}

@@ -9,9 +9,8 @@ import (
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/scheduler"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
 
 const (
@@ -51,7 +50,7 @@ func (s *server) monitorPage(r *request) error {
 	}
 	q := r.query()
 	h := &history{monitor: m.Monitor, window: q.monitorWindow(m), segment: unlessWhole(q.text("segment"))}
-	ranked := q.choice("evaluator", m.Evaluators()...)
+	ranked := q.choice("evaluator", m.EvaluatorNames()...)
 	runID := q.text("run")
 	runs := q.page(runsOnPage)
 	if err := q.err(); err != nil {
@@ -59,16 +58,17 @@ func (s *server) monitorPage(r *request) error {
 	}
 	// Asked before the runs are read, so that a run which ends in between is still waited for.
 	view := &monitorView{Monitor: m, Progress: s.progress(m.Name), Problems: r.project.Broken[m.Name], Definition: m.Definition}
-	err = r.read(func(ctx context.Context, lent *runner.Runner) error {
-		return together(func() (err error) {
-			view.Status, err = readStatus(ctx, lent, m.Name)
-			view.SQL = monitorSQL(ctx, lent, m)
+	err = r.read(func(ctx context.Context, session *service.Session) error {
+		return together(func() error {
+			status, err := session.StatusOf(ctx, m.Name)
+			view.Status = newMonitorStatus(status, session.Now())
+			view.SQL = monitorSQL(ctx, session, m)
 			return err
 		}, func() (err error) {
-			view.Runs, err = lent.Store.BrowseRuns(ctx, results.RunFilter{Monitor: m.Name, Page: oneMore(runs)})
+			view.Runs, err = session.Runs(ctx, results.RunFilter{Monitor: m.Name, Page: oneMore(runs)})
 			return err
 		}, func() error {
-			return view.readResults(ctx, r, lent.Store, h, ranked)
+			return view.readResults(ctx, r, session, h, ranked)
 		})
 	})
 	if err != nil {
@@ -90,7 +90,7 @@ func (s *server) monitorPage(r *request) error {
 }
 
 // readResults ranks the segments by one evaluator: by default, the first that is alerting.
-func (v *monitorView) readResults(ctx context.Context, r *request, s *store.Store, h *history, ranked string) error {
+func (v *monitorView) readResults(ctx context.Context, r *request, s *service.Session, h *history, ranked string) error {
 	if err := h.window.settleOn(ctx, s, v.Monitor.Name); err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (v *monitorView) readResults(ctx context.Context, r *request, s *store.Stor
 		return err
 	}
 	v.Active = slices.DeleteFunc(slices.Clone(h.alerts), func(a results.Alert) bool { return !a.Active() })
-	for _, name := range v.Monitor.Evaluators() {
+	for _, name := range v.Monitor.EvaluatorNames() {
 		if evaluator := newEvaluatorView(r.project.Settings, v.Monitor, h, name); evaluator != nil {
 			v.Evaluators = append(v.Evaluators, evaluator)
 		}
@@ -137,7 +137,7 @@ func (s *server) start(r *request) (runID string, joined bool, err error) {
 	if err = cmp.Or(err, r.query().err()); err != nil {
 		return "", false, err
 	}
-	runID, err = s.Service.Start(m.Name)
+	runID, err = s.Scheduler.Start(m.Name)
 	if errors.Is(err, scheduler.ErrRunning) {
 		return runID, true, nil
 	}

@@ -7,9 +7,8 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
 
 const (
@@ -43,8 +42,8 @@ func readOverview(r *request) (*overview, error) {
 	if err := q.err(); err != nil {
 		return nil, err
 	}
-	return o, r.read(func(ctx context.Context, lent *runner.Runner) error {
-		statuses, err := readStatuses(ctx, lent)
+	return o, r.read(func(ctx context.Context, session *service.Session) error {
+		statuses, err := session.Status(ctx, session.Now())
 		if err != nil {
 			return err
 		}
@@ -53,32 +52,32 @@ func readOverview(r *request) (*overview, error) {
 			filter.Monitors = append(filter.Monitors, status.Monitor)
 		}
 		o.Window.settle(publishedUntil(statuses))
-		totals, err := o.readPeriod(ctx, lent.Store, filter)
+		totals, err := o.readPeriod(ctx, session, filter)
 		if err == nil && len(totals) > 0 && !slices.ContainsFunc(totals, func(t results.Total) bool { return t.Population > 0 }) {
 			// Finding the newest units of all monitors is slow, so it waits until the period is seen to have none.
 			o.Window.Range = bucket.Range{}
-			if err := o.Window.settleOn(ctx, lent.Store, filter.Monitors...); err != nil {
+			if err := o.Window.settleOn(ctx, session, filter.Monitors...); err != nil {
 				return err
 			}
-			totals, err = o.readPeriod(ctx, lent.Store, filter)
+			totals, err = o.readPeriod(ctx, session, filter)
 		}
 		totalsOf := groupBy(totals, func(t results.Total) string { return t.Monitor })
 		alertsOf := groupBy(o.alerts, func(a results.Alert) string { return a.Monitor })
 		for _, status := range statuses {
-			o.Monitors = append(o.Monitors, summarize(status, o.Window.Range, totalsOf[status.Monitor], alertsOf[status.Monitor]))
+			o.Monitors = append(o.Monitors, summarize(newMonitorStatus(status, session.Now()), o.Window.Range, totalsOf[status.Monitor], alertsOf[status.Monitor]))
 		}
 		return err
 	})
 }
 
 // readPeriod reads the window's totals and alerts.
-func (o *overview) readPeriod(ctx context.Context, s *store.Store, filter results.MetricFilter) (totals []results.Total, err error) {
+func (o *overview) readPeriod(ctx context.Context, s *service.Session, filter results.MetricFilter) (totals []results.Total, err error) {
 	filter.Range = o.Window.Range
 	err = together(func() (err error) {
 		totals, err = s.MetricTotals(ctx, filter, o.Window.trendSteps())
 		return err
 	}, func() (err error) {
-		o.alerts, err = s.Alerts(ctx, results.AlertFilter{Since: o.Window.Start})
+		o.alerts, err = s.Alerts(ctx, service.AlertQuery{Since: o.Window.Start})
 		return err
 	})
 	return totals, err
@@ -94,7 +93,8 @@ func groupBy[Row any](rows []Row, key func(Row) string) map[string][]Row {
 
 func summarize(status monitorStatus, within bucket.Range, totals []results.Total, alerts []results.Alert) monitorSummary {
 	summary := monitorSummary{monitorStatus: status}
-	points, buckets := map[string]series{}, map[string]int64{}
+	points := map[string]series{}
+	buckets := map[string]int64{}
 	var most int64
 	for _, total := range totals {
 		summary.Evaluations += total.Scored
@@ -105,14 +105,14 @@ func summarize(status monitorStatus, within bucket.Range, totals []results.Total
 	}
 	if most > 0 {
 		alerting := 0
-		for _, span := range alertSpans(alerts, status.calendar, within, func(results.Alert) bool { return true }) {
-			alerting += len(status.calendar.Between(span.Start, span.End))
+		for _, span := range alertSpans(alerts, status.Calendar, within, func(results.Alert) bool { return true }) {
+			alerting += len(status.Calendar.Between(span.Start, span.End))
 		}
 		summary.AlertRate = new(min(1, float64(alerting)/float64(most)))
 	}
 	for _, evaluator := range status.Evaluators {
 		own := points[evaluator]
-		t := newTrend(evaluator, trendMetric(status.conditions, evaluator, own), own, own, within)
+		t := newTrend(evaluator, trendMetric(status.Conditions, evaluator, own), own, own, within)
 		t.mark(alerts, func(a results.Alert) bool { return a.Evaluator == evaluator })
 		if t.Path != "" {
 			summary.Trends = append(summary.Trends, t)
@@ -149,7 +149,7 @@ func (s *server) overviewPage(r *request) error {
 	if err != nil {
 		return err
 	}
-	view := overviewView{overview: o, Ranges: o.Window.tabs(r, overviewPresets), Problems: s.Service.Problems()}
+	view := overviewView{overview: o, Ranges: o.Window.tabs(r, overviewPresets), Problems: s.Scheduler.Problems()}
 	for _, a := range o.alerts {
 		if a.Active() {
 			view.Alerts = append(view.Alerts, a)

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/assay/assay/internal/scheduler"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/runner"
 )
 
@@ -23,7 +23,7 @@ const (
 // ownMetrics are Assay's metrics on itself. The counters are of this process; the
 // gauges are read from the warehouse, and so are the same on every server.
 type ownMetrics struct {
-	service  *scheduler.Service
+	Options
 	registry *prometheus.Registry
 
 	runs, evaluations, calls, cacheHits, cost *prometheus.CounterVec
@@ -35,12 +35,12 @@ type ownMetrics struct {
 type reading struct {
 	at          time.Time
 	up          bool
-	statuses    []monitorStatus
+	statuses    []service.MonitorStatus
 	undelivered int
 }
 
-func newOwnMetrics(service *scheduler.Service) *ownMetrics {
-	v := &ownMetrics{service: service, registry: prometheus.NewRegistry()}
+func newOwnMetrics(options Options) *ownMetrics {
+	v := &ownMetrics{Options: options, registry: prometheus.NewRegistry()}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		vector := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append([]string{"monitor"}, labels...))
 		v.registry.MustRegister(vector)
@@ -52,7 +52,7 @@ func newOwnMetrics(service *scheduler.Service) *ownMetrics {
 	v.cacheHits = counter("assay_judge_cache_hits_total", "Verdicts that this server's runs reused with no call.")
 	v.cost = counter("assay_judge_cost_usd_total", "US dollars that this server's runs spent, on models that have a price.")
 	v.registry.MustRegister(v, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	service.Observe(v.afterRun)
+	options.Scheduler.Observe(v.afterRun)
 	return v
 }
 
@@ -70,14 +70,14 @@ func (v *ownMetrics) count(report *runner.Report) {
 	v.cost.WithLabelValues(report.Monitor).Add(report.CostUSD)
 }
 
-// afterRun is when a billed warehouse is read: it is awake anyway. Lent is nil if it could not be opened.
-func (v *ownMetrics) afterRun(ctx context.Context, lent *runner.Runner, report *runner.Report) {
+// afterRun is when a billed warehouse is read: it is awake anyway. The session is nil if it could not be opened.
+func (v *ownMetrics) afterRun(ctx context.Context, session *service.Session, report *runner.Report) {
 	v.count(report)
 	switch {
-	case lent == nil:
+	case session == nil:
 		v.keep(reading{})
-	case lent.Store.Traits().Metered:
-		v.keep(takeReading(ctx, lent))
+	case v.Service.Metered(session.Project):
+		v.keep(takeReading(ctx, session))
 	default:
 		v.mutex.Lock()
 		defer v.mutex.Unlock()
@@ -85,12 +85,12 @@ func (v *ownMetrics) afterRun(ctx context.Context, lent *runner.Runner, report *
 	}
 }
 
-func takeReading(ctx context.Context, lent *runner.Runner) reading {
-	statuses, err := readStatuses(ctx, lent)
+func takeReading(ctx context.Context, session *service.Session) reading {
+	statuses, err := session.Status(ctx, session.Now())
 	if err != nil {
 		return reading{}
 	}
-	undelivered, err := lent.Store.Undelivered(ctx)
+	undelivered, err := session.Undelivered(ctx)
 	return reading{up: err == nil, statuses: statuses, undelivered: len(undelivered)}
 }
 
@@ -101,7 +101,7 @@ func (v *ownMetrics) keep(taken reading) {
 	if taken.up {
 		v.reading = taken
 	}
-	v.reading.at = time.Now()
+	v.reading.at = v.Service.Clock.Now()
 	v.reading.up = taken.up
 }
 
@@ -118,13 +118,12 @@ func (s *server) prometheus(r *request) error {
 		report.Monitor = m.Name
 		v.count(report)
 	}
-	// Even to connect to Snowflake would send a statement, so this goes by the URL.
-	if _, dialect, _ := r.project.Warehouse(); dialect != "snowflake" && time.Since(v.last().at) > readingLifetime {
+	if !s.Service.Metered(r.project) && v.Service.Clock.Since(v.last().at) > readingLifetime {
 		ctx, cancel := context.WithTimeout(r.Context(), longestScrape)
 		defer cancel()
 		var taken reading
-		_ = s.Service.With(ctx, func(lent *runner.Runner) error { // a failure shows as assay_warehouse_up 0
-			taken = takeReading(ctx, lent)
+		_ = s.Scheduler.With(ctx, func(session *service.Session) error { // a failure shows as assay_warehouse_up 0
+			taken = takeReading(ctx, session)
 			return nil
 		})
 		v.keep(taken)
@@ -142,23 +141,30 @@ func (v *ownMetrics) Collect(out chan<- prometheus.Metric) {
 	gauge := func(name, help string, value float64) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
 	}
-	one := map[bool]float64{true: 1}
-	gauge("assay_config_problems", "Mistakes in the project's files.", float64(len(v.service.Problems())))
+
+	gauge("assay_config_problems", "Mistakes in the project's files.", float64(len(v.Scheduler.Problems())))
 	last := v.last()
 	if last.statuses == nil && last.at.IsZero() {
 		return
 	}
-	gauge("assay_warehouse_up", "1 if the warehouse answered when it was last read.", one[last.up])
+	gauge("assay_warehouse_up", "1 if the warehouse answered when it was last read.", oneIf(last.up))
 	gauge("assay_undelivered_messages", "Messages that wait in the outbox.", float64(last.undelivered))
 	for _, m := range last.statuses {
 		labels = prometheus.Labels{"monitor": m.Monitor}
-		gauge("assay_monitor_healthy", "0 if the monitor is failing, stalled, overdue, at its budget or broken, or has no data.", one[m.Health.State.Working()])
+		gauge("assay_monitor_healthy", "0 if the monitor is failing, stalled, overdue, at its budget or broken, or has no data.", oneIf(m.State.Working()))
 		gauge("assay_open_alerts", "Alerts that are open or acknowledged.", float64(m.OpenAlerts))
 		if m.PublishedUntil != nil {
-			gauge("assay_monitor_lag_seconds", "Time since the end of the newest published bucket.", time.Since(*m.PublishedUntil).Seconds())
+			gauge("assay_monitor_lag_seconds", "Time since the end of the newest published bucket.", v.Service.Clock.Since(*m.PublishedUntil).Seconds())
 		}
 		if m.LastRun != nil {
 			gauge("assay_monitor_last_run_timestamp_seconds", "When the last run started.", float64(m.LastRun.StartedAt.Unix()))
 		}
 	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }

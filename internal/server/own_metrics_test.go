@@ -82,7 +82,7 @@ func TestAPageSendsAFixedNumberOfStatements(t *testing.T) {
 	for n := range 10 {
 		f.write(fmt.Sprintf("monitors/z%d.toml", n), supportMonitor)
 	}
-	f.service.Reload()
+	f.scheduler.Reload()
 	f.get("/", "z9")
 	for i, after := range counts() {
 		if after != before[i] || after > 14 {

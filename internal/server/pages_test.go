@@ -17,9 +17,9 @@ import (
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
 
 // attributes lists the values of an attribute in a page.
@@ -70,20 +70,21 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 func TestChartsShowBandsAlertsVersionsAndGaps(t *testing.T) {
 	f := newFixture(t, testutil.DuckDB)
 	segment := "attributes.region=" + badRegion
-	f.with(func(r *runner.Runner) error {
-		for _, statement := range []string{
-			"delete from assay.segment_metrics where bucket_start = " + r.Store.Time(f.hour(2)),
-			"update assay.segment_metrics set version = 'old' where bucket_start = " + r.Store.Time(f.hour(0)),
-		} {
-			check(t, r.Store.Exec(t.Context(), statement))
-		}
-		return r.Store.ReplaceExpectations(t.Context(), "support", []results.Evaluated{{Alert: "drop"}}, []results.Expectation{{
+	st := f.open()
+	for _, statement := range []string{
+		"delete from assay.segment_metrics where bucket_start = " + st.Warehouse.Time(f.hour(2)),
+		"update assay.segment_metrics set version = 'old' where bucket_start = " + st.Warehouse.Time(f.hour(0)),
+	} {
+		check(t, st.Database().Exec(t.Context(), statement))
+	}
+	check(t, st.Transact(t.Context(), func(tx *store.Tx) error {
+		return tx.ReplaceExpectations(t.Context(), "support", []results.Evaluated{{Alert: "drop"}}, []results.Expectation{{
 			Monitor: "support", Alert: "drop", Evaluator: "completion", Metric: "mean", Segment: segment, BucketStart: f.hour(4),
 			State: "low", ExpectedLow: new(4.5), ExpectedHigh: new(5.0),
 		}, {
 			Monitor: "support", Alert: "drop", Evaluator: "completion", Metric: "mean", Segment: "*", BucketStart: f.hour(6), State: "learning",
 		}})
-	})
+	}))
 	page := f.get(link("/monitors/support", "segment", segment, "from", stamp(f.start)), "mean 2.6 · 10 scored", "newest version")
 	unix := func(hour int) string { return exact(float64(f.hour(hour).Unix())) }
 	expectJSON(t, reply{body: attributes(page, "data-chart")[0]}, map[string]string{
@@ -103,18 +104,18 @@ func TestChartsShowBandsAlertsVersionsAndGaps(t *testing.T) {
 func TestPagesOutliveTheSourceAndTheMonitor(t *testing.T) {
 	f := newFixture(t, testutil.DuckDB)
 	alert := alertURL(f.alertID())
-	f.with(func(r *runner.Runner) error { return r.Store.Exec(t.Context(), "delete from assay.spans") })
+	check(t, f.open().Database().Exec(t.Context(), "delete from assay.spans"))
 	f.get(f.badUnit(), "stored excerpts", "Refund order 17")
 
 	f.write("monitors/support.toml", supportMonitor+"colour = 1")
 	f.write("monitors/typo.toml", "agnet = 1")
-	f.service.Reload()
+	f.scheduler.Reload()
 	f.get("/", "Broken", "colour", "agnet")
 	f.get("/monitors/support", "colour", "mean 4.14")
 	f.expect(f.send(http.MethodGet, "/monitors/typo", nil), http.StatusConflict, "agnet")
 
 	f.write("monitors/support.toml", `name = "renamed"`+supportMonitor)
-	f.service.Reload()
+	f.scheduler.Reload()
 	f.get(alert, "The mean of completion fell")
 	f.expect(f.send(http.MethodPost, alert+"/resolve", nil), http.StatusSeeOther)
 	f.get(alert, "by a person")
@@ -147,7 +148,7 @@ func TestEmptyPagesSayWhatToDo(t *testing.T) {
 		f.get(path, advice)
 	}
 	f.write("monitors/support.toml", supportMonitor)
-	f.service.Reload()
+	f.scheduler.Reload()
 	for path, advice := range map[string]string{"/": "Never run", "/scores": "No scores match", "/monitors/support": "Press <b>Run now", "/label": "Run its monitor"} {
 		f.get(path, advice)
 	}
@@ -181,7 +182,7 @@ func TestTryingAJudgeChangesOnlyItsWording(t *testing.T) {
 	_, offered, _ := strings.Cut(page.body, `<pre id="toml" tabindex="0">`)
 	offered, _, _ = strings.Cut(offered, "</pre>")
 	f.write("monitors/support.toml", "agent = 'support'\nscope = 'conversation'\n"+html.UnescapeString(offered))
-	f.service.Reload()
+	f.scheduler.Reload()
 	f.expect(try(), http.StatusOK, "unedited", "Pass · 5", "0 calls · 1 cached")
 }
 

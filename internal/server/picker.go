@@ -25,7 +25,7 @@ type picker struct {
 func (r *request) pick(q *query) (*picker, error) {
 	p := &picker{Key: q.text("judge")}
 	for _, m := range r.project.Monitors {
-		for _, j := range m.PreparedJudges {
+		for _, j := range m.PreparedJudges() {
 			p.Choices = append(p.Choices, m.Name+"/"+j.Name())
 		}
 	}

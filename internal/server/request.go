@@ -13,8 +13,9 @@ import (
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/scheduler"
+	"github.com/assay/assay/internal/service"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 )
 
 // request is one exchange, with the project as it was when that began.
@@ -26,14 +27,14 @@ type request struct {
 }
 
 func (s *server) newRequest(w http.ResponseWriter, r *http.Request) *request {
-	return &request{r, w, s, s.Service.Project()}
+	return &request{r, w, s, s.Scheduler.Project()}
 }
 
-// read lends the warehouse for a limited time.
-func (r *request) read(use func(context.Context, *runner.Runner) error) error {
+// read opens a session for a limited time.
+func (r *request) read(use func(context.Context, *service.Session) error) error {
 	ctx, cancel := context.WithTimeout(r.Context(), longestRead)
 	defer cancel()
-	return r.server.Service.With(ctx, func(lent *runner.Runner) error { return use(ctx, lent) })
+	return r.server.Service.With(ctx, r.project, func(session *service.Session) error { return use(ctx, session) })
 }
 
 // together runs reads that do not depend on each other, so that their round trips overlap.
@@ -47,11 +48,7 @@ func together(reads ...func() error) error {
 
 // monitor finds a monitor that can run.
 func (r *request) monitor(name string) (*config.Monitor, error) {
-	m, err := r.project.Monitor(name)
-	if problems, _ := errors.AsType[monitors.Problems](err); err != nil && r.project.Broken[name] == nil {
-		return nil, refuse(http.StatusNotFound, problems[0].Message)
-	}
-	return m, err
+	return service.Monitor(r.project, name)
 }
 
 func (r *request) requiredMonitor(q *query) (*config.Monitor, error) {
@@ -79,6 +76,8 @@ type errorView struct {
 func describeError(err error) errorView {
 	status := http.StatusServiceUnavailable
 	refused, isRefusal := errors.AsType[refusal](err)
+	_, isInput := errors.AsType[service.InputError](err)
+	_, ofSource := errors.AsType[*source.Error](err)
 	_, isMistake := errors.AsType[monitors.Problems](err)
 	switch {
 	case isRefusal:
@@ -87,6 +86,10 @@ func describeError(err error) errorView {
 		return errorView{http.StatusConflict, "The project has a mistake", err.Error()}
 	case errors.Is(err, results.ErrNotFound):
 		status = http.StatusNotFound
+	case isInput:
+		status = http.StatusBadRequest
+	case ofSource:
+		return errorView{status, "A source is not answering", err.Error()}
 	case errors.Is(err, results.ErrAlertResolved):
 		status = http.StatusConflict
 	case errors.Is(err, scheduler.ErrStopping):

@@ -10,8 +10,7 @@ import (
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/internal/service"
 )
 
 const (
@@ -34,19 +33,19 @@ func (q *query) scoreSearch(m *config.Monitor) *scoreSearch {
 	}}
 }
 
-func (s *scoreSearch) settle(ctx context.Context, from *store.Store) error {
+func (s *scoreSearch) settle(ctx context.Context, from *service.Session) error {
 	err := s.Window.settleOn(ctx, from, s.Monitor.Name)
 	s.Filter.Range = s.Window.Range
 	return err
 }
 
-func (s *scoreSearch) read(ctx context.Context, from *store.Store, page results.Page) ([]results.Score, error) {
+func (s *scoreSearch) read(ctx context.Context, from *service.Session, page results.Page) ([]results.Score, error) {
 	if err := s.settle(ctx, from); err != nil {
 		return nil, err
 	}
 	filter := s.Filter
 	filter.Page = oneMore(page)
-	return from.BrowseScores(ctx, filter)
+	return from.Scores(ctx, filter)
 }
 
 type scoresView struct {
@@ -79,17 +78,17 @@ func (*server) scoresPage(r *request) error {
 		return err
 	}
 	view.Zone = m.Calendar.Zone
-	view.Evaluators = m.Evaluators()
+	view.Evaluators = m.EvaluatorNames()
 	// An evaluator that was removed still has its scores.
 	if chosen := search.Filter.Evaluator; chosen != "" && !slices.Contains(view.Evaluators, chosen) {
 		view.Evaluators = append(view.Evaluators, chosen)
 	}
 	view.From = inputTime(search.Window.Start, view.Zone)
 	view.To = inputTime(search.Window.End, view.Zone)
-	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
-		view.Scores, err = search.read(ctx, lent.Store, page)
+	err = r.read(func(ctx context.Context, session *service.Session) (err error) {
+		view.Scores, err = search.read(ctx, session, page)
 		if err == nil && len(m.Segments) > 0 {
-			view.Segments, err = recentSegments(ctx, lent.Store, search)
+			view.Segments, err = recentSegments(ctx, session, search)
 		}
 		return err
 	})
@@ -112,9 +111,9 @@ func inputTime(instant time.Time, zone *time.Location) string {
 	return instant.In(zone).Format("2006-01-02T15:04")
 }
 
-func recentSegments(ctx context.Context, s *store.Store, search *scoreSearch) ([]string, error) {
+func recentSegments(ctx context.Context, s *service.Session, search *scoreSearch) ([]string, error) {
 	filter := results.MetricFilter{
-		Monitors: []string{search.Monitor.Name}, Range: search.Window.Range, Evaluator: search.Monitor.Evaluators()[0],
+		Monitors: []string{search.Monitor.Name}, Range: search.Window.Range, Evaluator: search.Monitor.EvaluatorNames()[0],
 		BySegment: true, Page: results.Page{Limit: segmentsSuggested},
 	}
 	filter.Range.Start = bucket.Later(filter.Range.Start, filter.Range.End.Add(-2*day))

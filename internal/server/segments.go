@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
 )
 
@@ -20,7 +20,7 @@ type segmentRow struct {
 }
 
 // readSegments lists the worst segments of one version of an evaluator.
-func readSegments(ctx context.Context, s *store.Store, filter results.MetricFilter, alerts []results.Alert, link func(segment string) string) ([]segmentRow, error) {
+func readSegments(ctx context.Context, s *service.Session, filter results.MetricFilter, alerts []results.Alert, link func(segment string) string) ([]segmentRow, error) {
 	filter.BySegment = true
 	totals, err := s.MetricTotals(ctx, filter, results.Steps{})
 	rows := make([]segmentRow, len(totals))
@@ -35,7 +35,7 @@ func readSegments(ctx context.Context, s *store.Store, filter results.MetricFilt
 }
 
 // drawSegments gives each row its line. A week's total would hide that a segment fell an hour ago.
-func (h *history) drawSegments(ctx context.Context, s *store.Store, filter results.MetricFilter, rows []segmentRow) error {
+func (h *history) drawSegments(ctx context.Context, s *service.Session, filter results.MetricFilter, rows []segmentRow) error {
 	if len(rows) == 0 {
 		return nil
 	}

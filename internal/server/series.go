@@ -6,7 +6,7 @@ import (
 
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/monitors"
 )
 
@@ -42,10 +42,10 @@ func (h *history) detail() window {
 }
 
 // read reads one evaluator's results, or with "" all.
-func (h *history) read(ctx context.Context, s *store.Store, evaluator string) error {
+func (h *history) read(ctx context.Context, s *service.Session, evaluator string) error {
 	filter := results.MetricFilter{Monitors: []string{h.monitor.Name}, Range: h.window.Range, Evaluator: evaluator, Segment: h.segment}
 	alerts := func() (err error) {
-		h.alerts, err = s.Alerts(ctx, results.AlertFilter{Monitor: h.monitor.Name, Evaluator: evaluator, Since: h.window.Start})
+		h.alerts, err = s.Alerts(ctx, service.AlertQuery{Monitor: h.monitor.Name, Evaluator: evaluator, Since: h.window.Start})
 		return err
 	}
 	if h.byDay() {
@@ -58,7 +58,7 @@ func (h *history) read(ctx context.Context, s *store.Store, evaluator string) er
 		})
 	}
 	return together(alerts, func() (err error) {
-		h.points, err = s.BrowseMetrics(ctx, filter)
+		h.points, err = s.Metrics(ctx, filter)
 		return err
 	}, func() (err error) {
 		h.expectations, err = s.Expectations(ctx, results.ExpectationFilter{

@@ -13,15 +13,15 @@ import (
 	"github.com/klauspost/compress/gzhttp"
 
 	"github.com/assay/assay/internal/scheduler"
+	"github.com/assay/assay/internal/service"
 )
 
 // Options are what a server is made of.
 type Options struct {
-	Service *scheduler.Service
+	Service   *service.Service
+	Scheduler *scheduler.Scheduler
 	// Token, unless empty, is asked of every request but /healthz.
 	Token string
-	// Receiver takes traces under /v1/, behind the same guard. It may be nil.
-	Receiver http.Handler
 }
 
 type server struct {
@@ -65,16 +65,14 @@ var pageRoutes = []route{
 
 // New returns the handler of everything that `assay serve` answers.
 func New(options Options) http.Handler {
-	s := &server{Options: options, mux: http.NewServeMux(), site: newSite(), ownMetrics: newOwnMetrics(options.Service)}
-	s.guard = newGuard(options.Token, options.Service.Project().Settings.Server.URL)
+	s := &server{Options: options, mux: http.NewServeMux(), site: newSite(), ownMetrics: newOwnMetrics(options)}
+	s.guard = newGuard(options.Token, options.Scheduler.Project().Settings.Server.URL)
 	for _, routes := range [][]route{pageRoutes, apiRoutes} {
 		for _, route := range routes {
 			s.mux.Handle(route.pattern, gzhttp.GzipHandler(s.adapt(route.handle)))
 		}
 	}
-	if options.Receiver != nil {
-		s.mux.Handle("/v1/", options.Receiver)
-	}
+	s.mux.Handle("/v1/", options.Service.Receiver(options.Scheduler.Project))
 	return s
 }
 

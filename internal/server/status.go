@@ -3,32 +3,21 @@ package server
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/health"
-	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/monitors"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/runner"
+	"github.com/assay/assay/runner/plan"
 )
 
-// monitorStatus is a monitor's status beside the facts of its file, which are empty if that never loaded.
+// monitorStatus is a status as the pages show it.
 type monitorStatus struct {
-	runner.MonitorStatus
-	Description string   `json:"description"`
-	Agent       string   `json:"agent"`
-	Scope       string   `json:"scope"`
-	Bucket      string   `json:"bucket"`
-	Timezone    string   `json:"timezone"`
-	Schedule    string   `json:"schedule"`
-	Priority    string   `json:"priority"`
-	Tags        []string `json:"tags"`
-	Evaluators  []string `json:"evaluators"`
-
-	calendar   bucket.Calendar
-	conditions []monitors.Alert
+	service.MonitorStatus
+	// Stale is true if the newest results are too old to say how the agent is doing now.
+	Stale bool `json:"-"`
 }
 
 // State is one word for the agent and its monitoring. Trouble with the monitoring comes first, since it hides the rest.
@@ -44,39 +33,12 @@ func (m monitorStatus) State() string {
 	return "healthy"
 }
 
-// Stale tells whether the newest results are too old to say how the agent is doing now.
-func (m monitorStatus) Stale() bool {
-	return m.PublishedUntil != nil && time.Since(*m.PublishedUntil) > 3*day
-}
-
-func readStatuses(ctx context.Context, lent *runner.Runner) ([]monitorStatus, error) {
-	found, err := lent.Status(ctx, time.Now())
-	statuses := make([]monitorStatus, len(found))
-	for i, status := range found {
-		statuses[i] = monitorStatus{MonitorStatus: status, Tags: []string{}, Evaluators: []string{}, calendar: utcHours}
-		if m, err := lent.Project.Monitor(status.Monitor); err == nil {
-			statuses[i] = monitorStatus{
-				status, m.Description, m.Agent, m.Scope, m.Bucket, m.Timezone, m.Schedule.Line, m.Priority,
-				append([]string{}, m.Tags...), m.Evaluators(), m.Calendar, m.Alerts,
-			}
-		}
-	}
-	return statuses, err
-}
-
-func readStatus(ctx context.Context, lent *runner.Runner, name string) (monitorStatus, error) {
-	statuses, err := readStatuses(ctx, lent)
-	if err != nil {
-		return monitorStatus{}, err
-	}
-	if i := slices.IndexFunc(statuses, func(s monitorStatus) bool { return s.Monitor == name }); i >= 0 {
-		return statuses[i], nil
-	}
-	return monitorStatus{}, fmt.Errorf("monitor %q: %w", name, results.ErrNotFound)
+func newMonitorStatus(status service.MonitorStatus, now time.Time) monitorStatus {
+	return monitorStatus{status, status.PublishedUntil != nil && now.Sub(*status.PublishedUntil) > 3*day}
 }
 
 // publishedUntil is where the newest results of any monitor end, or zero.
-func publishedUntil(statuses []monitorStatus) (newest time.Time) {
+func publishedUntil(statuses []service.MonitorStatus) (newest time.Time) {
 	for _, status := range statuses {
 		if status.PublishedUntil != nil {
 			newest = bucket.Later(newest, *status.PublishedUntil)
@@ -94,7 +56,7 @@ type progress struct {
 }
 
 func (s *server) progress(monitor string) progress {
-	activity, busy := s.Service.Progress(monitor)
+	activity, busy := s.Scheduler.Progress(monitor)
 	p := progress{Running: busy, RunID: activity.RunID, Progress: activity.Progress}
 	switch {
 	case !busy:
@@ -112,10 +74,10 @@ func (s *server) progress(monitor string) progress {
 }
 
 // monitorSQL is what `assay compile` prints, or why there is nothing to print.
-func monitorSQL(ctx context.Context, lent *runner.Runner, m *config.Monitor) string {
-	query, err := runner.Compile(ctx, lent.Project, m, lent.Store.Warehouse, lent.Store, nil)
+func monitorSQL(ctx context.Context, session *service.Session, m *config.Monitor) string {
+	script, err := session.Compile(ctx, m, plan.RecentBuckets(m, session.Now()))
 	if err != nil {
-		return lent.Project.Mask(err.Error())
+		return session.Project.Mask(err.Error())
 	}
-	return lent.Project.Settings.Scrub(runner.Script(query, runner.RecentBuckets(m, time.Now())))
+	return script
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -12,12 +11,10 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 	"github.com/assay/assay/runner/scoring"
 )
 
@@ -69,7 +66,6 @@ type trial struct {
 	URL           string
 	Verdicts      []results.Score
 	Changed       bool
-	unit          *trace.Unit
 }
 
 func newTryView(p *picker, q *query) *tryView {
@@ -190,99 +186,74 @@ func (s *server) tryJudge(r *request) error {
 		ctx, cancel := context.WithTimeout(r.Context(), longestTrial)
 		defer cancel()
 		status = http.StatusBadGateway
-		err = s.Service.With(ctx, func(lent *runner.Runner) error {
-			if err := view.gather(ctx, lent, judges); err != nil {
-				return err
-			}
-			return view.judge(ctx, lent, judges)
-		})
-	}
-	if refused, is := errors.AsType[refusal](err); is {
-		status = refused.status
+		err = s.Scheduler.With(ctx, func(session *service.Session) error { return view.try(ctx, session, judges) })
 	}
 	if err == nil {
 		return r.render("try", "Try a judge", view)
 	}
+	if described := describeError(err); described.Status == http.StatusBadRequest || described.Status == http.StatusNotFound {
+		status = described.Status
+	}
 	view.Failure = r.project.Mask(err.Error())
-	view.Trials = nil
+
 	return r.renderStatus(status, "try", "Try a judge", view)
 }
 
-func (v *tryView) gather(ctx context.Context, lent *runner.Runner, judges []*judge.Judge) error {
-	m, d := v.Picker.Monitor, v.Draft
-	if d.Source == fromPasted {
-		unit := &trace.Unit{ID: fromPasted, Fields: map[string]string{}}
-		for _, field := range d.Fields {
-			if field.Text != "" {
-				unit.Fields[field.Name] = field.Text
-			}
-		}
-		if len(unit.Fields) == 0 {
-			return refuse(http.StatusBadRequest, "Paste an input and an output to judge.")
-		}
-		v.Trials = []*trial{{Input: &d.Fields[0].Text, Output: &d.Fields[1].Text, unit: unit}}
-		return nil
-	}
-	scores, err := v.chooseScores(ctx, lent.Store)
+func (v *tryView) try(ctx context.Context, session *service.Session, judges []*judge.Judge) error {
+	tried, err := v.tryChosenUnits(ctx, session, judges)
 	if err != nil {
 		return err
 	}
-	selection := runner.Selection{Fields: judge.FieldsOf(judges...), Range: bucket.Range{Start: time.Now()}}
-	trials := map[string]*trial{}
-	for _, score := range scores {
-		if trials[score.UnitID] == nil {
-			trials[score.UnitID] = &trial{Input: score.Input, Output: score.Output, URL: unitURL(score)}
-			v.Trials = append(v.Trials, trials[score.UnitID])
-			selection.IDs = append(selection.IDs, score.UnitID)
+	v.Tally = tried.Tally
+	for _, unit := range tried.Units {
+		t := &trial{Input: &v.Draft.Fields[0].Text, Output: &v.Draft.Fields[1].Text}
+		if unit.Score != nil {
+			t = &trial{Input: unit.Score.Input, Output: unit.Score.Output, URL: unitURL(*unit.Score)}
 		}
-		selection.Range = bucket.Range{Start: bucket.Earlier(selection.Range.Start, score.BucketStart), End: bucket.Later(selection.Range.End, m.Calendar.At(score.BucketStart).End)}
+		for _, given := range unit.Verdicts {
+			t.Verdicts = append(t.Verdicts, results.Score{
+				Status: given.Status, Value: &given.Value, Passed: &given.Passed, Label: results.Text(given.Label), Reasoning: results.Text(given.Reasoning),
+			})
+		}
+		t.Changed = verdict(t.Verdicts[0]) != verdict(t.Verdicts[len(t.Verdicts)-1])
+		if t.Changed {
+			v.Changed++
+		}
+		v.Trials = append(v.Trials, t)
 	}
-	if len(scores) > 0 {
-		err = lent.Units(ctx, m, selection, func(found *runner.Found) error {
-			trials[found.ID].unit = found.Unit
-			return nil
-		})
-	}
-	v.Trials = slices.DeleteFunc(v.Trials, func(t *trial) bool { return t.unit == nil })
-	if err == nil && len(v.Trials) == 0 {
-		err = refuse(http.StatusNotFound, "The source has no unit that this judge has scored. Run the monitor first, or paste some text.")
-	}
-	return err
+	return nil
 }
 
-func (v *tryView) chooseScores(ctx context.Context, s *store.Store) ([]results.Score, error) {
+func (v *tryView) tryChosenUnits(ctx context.Context, session *service.Session, judges []*judge.Judge) (*service.Trial, error) {
+	if v.Draft.Source != fromPasted {
+		scores, err := v.chooseScores(ctx, session)
+		if err != nil {
+			return nil, err
+		}
+		return session.TryOnScored(ctx, v.Picker.Monitor, judges, scores)
+	}
+	fields := map[string]string{}
+	for _, field := range v.Draft.Fields {
+		if field.Text != "" {
+			fields[field.Name] = field.Text
+		}
+	}
+	if len(fields) == 0 {
+		return nil, refuse(http.StatusBadRequest, "Paste an input and an output to judge.")
+	}
+	return session.TryOnText(ctx, v.Picker.Monitor, judges, fields)
+}
+
+func (v *tryView) chooseScores(ctx context.Context, s *service.Session) ([]results.Score, error) {
 	m := v.Picker.Monitor
 	name := v.Picker.Judge.Name()
 	d := v.Draft
 	if d.Source == fromUnit {
-		return unitScores(ctx, s, m.Name, name, d.Unit, d.Bucket)
+		return s.UnitScores(ctx, m.Name, name, d.Unit, d.Bucket)
 	}
 	w := newWindow("7d", m.Calendar)
 	if err := w.settleOn(ctx, s, m.Name); err != nil {
 		return nil, err
 	}
-	return s.BrowseScores(ctx, results.ScoreFilter{Monitor: m.Name, Evaluator: name, Range: w.Range, WorstFirst: d.Source == fromWorst, Page: results.Page{Limit: d.Count}})
-}
-
-func (v *tryView) judge(ctx context.Context, lent *runner.Runner, judges []*judge.Judge) (err error) {
-	job := scoring.Job{Store: lent.Store, Settings: lent.Project.Settings, Monitor: v.Picker.Monitor.Monitor, Judges: judges}
-	units := make([]*trace.Unit, len(v.Trials))
-	for i, t := range v.Trials {
-		units[i] = t.unit
-	}
-	v.Tally, err = lent.Scoring.Score(ctx, job, scoring.Each(units), func(index int, _ *trace.Unit, verdicts []judge.Verdict) error {
-		t := v.Trials[index]
-		for _, given := range verdicts {
-			given.Reasoning = v.Picker.Monitor.Masker.Mask(given.Reasoning)
-			t.Verdicts = append(t.Verdicts, results.Score{
-				Status: given.Status, Value: &given.Value, Passed: &given.Passed, Label: results.Text(given.Label), Reasoning: results.Text(given.Reasoning),
-			})
-		}
-		t.Changed = verdict(t.Verdicts[0]) != verdict(t.Verdicts[len(verdicts)-1])
-		if t.Changed {
-			v.Changed++
-		}
-		return nil
-	})
-	return err
+	return s.Scores(ctx, results.ScoreFilter{Monitor: m.Name, Evaluator: name, Range: w.Range, WorstFirst: d.Source == fromWorst, Page: results.Page{Limit: d.Count}})
 }

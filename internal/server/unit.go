@@ -3,17 +3,13 @@ package server
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
-	"time"
 
-	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/results"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/trace"
-	"github.com/assay/assay/runner"
 )
 
 const (
@@ -82,33 +78,17 @@ func shorten(text string, characters int) string {
 }
 
 // readChat falls back on a score's excerpts, which outlive the source's rows.
-func readChat(ctx context.Context, lent *runner.Runner, m *config.Monitor, score results.Score) chat {
-	var unit *trace.Unit
-	selection := runner.Selection{Range: m.Calendar.At(score.BucketStart), IDs: []string{score.UnitID}, Fields: []string{"conversation", "context", "expected"}}
-	err := lent.Units(ctx, m, selection, func(found *runner.Found) error {
-		unit = found.Unit
-		return nil
-	})
+func readChat(ctx context.Context, session *service.Session, m *config.Monitor, score results.Score) chat {
+	unit, err := session.Transcript(ctx, m, score)
 	if err == nil && unit != nil {
 		return newChat(m, unit)
 	}
 	c := newChat(m, &trace.Unit{Spans: []trace.Span{{Kind: trace.KindLLM, Input: score.Input, Output: score.Output}}})
 	c.Missing = "These are the stored excerpts. The source no longer has this unit in this bucket."
 	if err != nil {
-		c.Missing = "These are the stored excerpts. The source could not be read: " + lent.Project.Mask(err.Error())
+		c.Missing = "These are the stored excerpts. The source could not be read: " + session.Project.Mask(err.Error())
 	}
 	return c
-}
-
-// unitScores lists the scores of one unit in the bucket that starts at an instant.
-func unitScores(ctx context.Context, s *store.Store, monitor, evaluator, unitID string, start time.Time) ([]results.Score, error) {
-	scores, err := s.BrowseScores(ctx, results.ScoreFilter{
-		Monitor: monitor, Evaluator: evaluator, UnitID: unitID, Range: bucket.Range{Start: start, End: start.Add(time.Second)},
-	})
-	if err == nil && len(scores) == 0 {
-		err = refuse(http.StatusNotFound, fmt.Sprintf("%s has no score for the unit %q in the bucket of %s. Late rows may have changed that bucket's sample.", monitor, unitID, stamp(start)))
-	}
-	return scores, err
 }
 
 type unitView struct {
@@ -132,13 +112,13 @@ func (*server) unitPage(r *request) error {
 		return err
 	}
 	view := unitView{Monitor: m, Title: capital(m.Scope) + " " + id}
-	err = r.read(func(ctx context.Context, lent *runner.Runner) (err error) {
-		view.Scores, err = unitScores(ctx, lent.Store, m.Name, "", id, start)
+	err = r.read(func(ctx context.Context, session *service.Session) (err error) {
+		view.Scores, err = session.UnitScores(ctx, m.Name, "", id, start)
 		if err != nil {
 			return err
 		}
-		view.Chat = readChat(ctx, lent, m, view.Scores[0])
-		view.Alerts, err = lent.Store.Alerts(ctx, results.AlertFilter{Monitor: m.Name, Active: true})
+		view.Chat = readChat(ctx, session, m, view.Scores[0])
+		view.Alerts, err = session.Alerts(ctx, service.AlertQuery{Monitor: m.Name, State: service.ActiveAlerts})
 		return err
 	})
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/service"
 )
 
 const day = 24 * time.Hour
@@ -75,19 +75,19 @@ func (w *window) settle(newest time.Time) {
 
 // settleOn ends the window with some monitors' newest bucket. If it would then show
 // nothing but empty buckets, it ends with their newest units.
-func (w *window) settleOn(ctx context.Context, s *store.Store, monitors ...string) error {
+func (w *window) settleOn(ctx context.Context, s *service.Session, monitors ...string) error {
 	if !w.End.IsZero() {
 		w.settle(time.Time{})
 		return nil
 	}
-	newest, err := s.NewestBucket(ctx, monitors, false)
+	length := w.length
+	if !w.Start.IsZero() {
+		length = 0
+	}
+	newest, err := s.NewestBucket(ctx, monitors, length)
 	if err != nil || newest == nil {
 		w.settle(time.Time{})
 		return err
-	}
-	withUnits, err := s.NewestBucket(ctx, monitors, true)
-	if withUnits != nil && w.Start.IsZero() && newest.Sub(*withUnits) >= w.length {
-		newest = withUnits
 	}
 	w.settle(w.calendar.At(*newest).End)
 	return err

@@ -6,17 +6,19 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/results"
 )
 
 // Alerts lists the active alerts, then the resolved ones, each newest first.
-func (s *Store) Alerts(ctx context.Context, filter results.AlertFilter) ([]results.Alert, error) {
-	return selectAll[results.Alert](ctx, s, "alerts", filter)
+func (t *tables) Alerts(ctx context.Context, filter results.AlertFilter) ([]results.Alert, error) {
+	return selectAll[results.Alert](ctx, t, "alerts", filter)
 }
 
 // Alert finds one alert; its error may be ErrNotFound.
 func (s *Store) Alert(ctx context.Context, id string) (results.Alert, error) {
-	found, err := results.Alert{}, results.ErrNotFound
+	var found results.Alert
+	err := results.ErrNotFound
 	if id != "" {
 		found, err = selectOne[results.Alert](ctx, s, "alerts", results.AlertFilter{ID: id})
 	}
@@ -29,9 +31,9 @@ func (s *Store) Alert(ctx context.Context, id string) (results.Alert, error) {
 // ErrAlertChanged means that an alert is no longer as it was read.
 var ErrAlertChanged = errors.New("the alert was changed by someone else")
 
-// SaveAlerts writes new and changed alerts, all or none. Each that is among
+// SaveAlerts writes new and changed alerts. Each that is among
 // those read before must still be as it was then, or the error is ErrAlertChanged.
-func (s *Store) SaveAlerts(ctx context.Context, alerts, read []results.Alert) error {
+func (tx *Tx) SaveAlerts(ctx context.Context, alerts, read []results.Alert) error {
 	if len(alerts) == 0 {
 		return nil
 	}
@@ -47,24 +49,23 @@ func (s *Store) SaveAlerts(ctx context.Context, alerts, read []results.Alert) er
 			replaced++
 		}
 	}
-	return s.Transact(ctx, func(tx *Store) error {
-		if replaced > 0 {
-			deleted, err := tx.exec(ctx, "delete alerts", byState)
-			if err != nil {
-				return err
-			}
-			if deleted != replaced {
-				return ErrAlertChanged
-			}
+	if replaced > 0 {
+		deleted, err := tx.exec(ctx, "delete alerts", byState)
+		if err != nil {
+			return err
 		}
-		return appendRows(ctx, tx, "alerts", alerts)
-	})
+		if deleted != replaced {
+			return ErrAlertChanged
+		}
+	}
+	return appendRows(ctx, tx, "alerts", alerts)
 }
 
 // RetryAlertChange calls change again while it loses to other changes of the same alerts.
 func RetryAlertChange(change func() error) error {
 	for try := 1; ; try++ {
-		if err := change(); !errors.Is(err, ErrAlertChanged) || try == conflictTries {
+		err := change()
+		if !errors.Is(err, ErrAlertChanged) || try == database.ConflictTries {
 			return err
 		}
 	}
@@ -83,7 +84,7 @@ func (s *Store) AcknowledgeAlert(ctx context.Context, id string, now time.Time) 
 		read := a
 		a.State = results.AlertAcknowledged
 		a.AcknowledgedAt = &now
-		return s.SaveAlerts(ctx, []results.Alert{a}, []results.Alert{read})
+		return s.Transact(ctx, func(tx *Tx) error { return tx.SaveAlerts(ctx, []results.Alert{a}, []results.Alert{read}) })
 	})
 	return a, err
 }

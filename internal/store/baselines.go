@@ -39,8 +39,8 @@ func (l *Lease) SaveBaseline(ctx context.Context, baseline Baseline) error {
 		*Lease
 		Baseline
 	}{l, baseline}
-	return l.store.Transact(ctx, func(tx *Store) error {
-		if err := l.fence(ctx, tx, "fence baseline", data); err != nil {
+	return l.store.Transact(ctx, func(tx *Tx) error {
+		if err := l.fence(ctx, &tx.tables, "fence baseline", data); err != nil {
 			return err
 		}
 		if _, err := tx.exec(ctx, "delete baselines", data); err != nil {

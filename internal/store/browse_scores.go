@@ -29,11 +29,7 @@ func (s *Store) BrowseScores(ctx context.Context, filter results.ScoreFilter) ([
 
 // EachScore is BrowseScores for more scores than memory should hold.
 func (s *Store) EachScore(ctx context.Context, filter results.ScoreFilter, use func(*results.Score) error) error {
-	query, err := s.templates.Render("browse scores", filter)
-	if err != nil {
-		return err
-	}
-	return s.Each(ctx, query, func(rows *sqlx.Rows) error {
+	return s.each(ctx, "browse scores", filter, func(rows *sqlx.Rows) error {
 		var score results.Score
 		if err := rows.StructScan(&score); err != nil {
 			return err

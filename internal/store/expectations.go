@@ -11,22 +11,20 @@ func (s *Store) Expectations(ctx context.Context, filter results.ExpectationFilt
 	return selectAll[results.Expectation](ctx, s, "expectations", filter)
 }
 
-// ReplaceExpectations writes the expectations of the buckets that were tested, in place of any before.
-func (s *Store) ReplaceExpectations(ctx context.Context, monitor string, tested []results.Evaluated, expectations []results.Expectation) error {
-	return s.Transact(ctx, func(tx *Store) error {
-		if len(tested) > 0 {
-			if _, err := tx.exec(ctx, "delete expectations", struct {
-				Monitor string
-				Tested  []results.Evaluated
-			}{monitor, tested}); err != nil {
-				return err
-			}
+// ReplaceExpectations writes the expectations of the buckets that were evaluated, in place of any before.
+func (tx *Tx) ReplaceExpectations(ctx context.Context, monitor string, evaluated []results.Evaluated, expectations []results.Expectation) error {
+	if len(evaluated) > 0 {
+		if _, err := tx.exec(ctx, "delete expectations", struct {
+			Monitor   string
+			Evaluated []results.Evaluated
+		}{monitor, evaluated}); err != nil {
+			return err
 		}
-		return appendRows(ctx, tx, "expectations", expectations)
-	})
+	}
+	return appendRows(ctx, tx, "expectations", expectations)
 }
 
-// LatestExpectations gives what each of a monitor's anomaly conditions expected of the newest bucket tested, as a whole.
+// LatestExpectations gives what each of a monitor's anomaly conditions expected of the newest bucket evaluated, as a whole.
 func (s *Store) LatestExpectations(ctx context.Context, monitor string) ([]results.Expectation, error) {
 	return selectAll[results.Expectation](ctx, s, "latest expectations", monitor)
 }

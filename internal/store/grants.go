@@ -14,5 +14,10 @@ func (s *Store) TryWrites(ctx context.Context) error {
 	if _, err := s.exec(ctx, "try update", nil); err != nil {
 		return err
 	}
-	return s.withTemporaryTable(ctx, "create staged spans", "assay_trial", func(*Store) error { return nil })
+	return s.stage(ctx, staging{
+		create: "create staged spans",
+		table:  temporaryPrefix + "trial",
+		fill:   func(*tables) error { return nil },
+		use:    func(*Tx) error { return nil },
+	})
 }

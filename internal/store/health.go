@@ -8,16 +8,16 @@ import (
 )
 
 // Troubles lists those of a monitor, or with "" of all monitors.
-func (s *Store) Troubles(ctx context.Context, monitor string) ([]results.Trouble, error) {
-	return selectAll[results.Trouble](ctx, s, "troubles", monitor)
+func (t *tables) Troubles(ctx context.Context, monitor string) ([]results.Trouble, error) {
+	return selectAll[results.Trouble](ctx, t, "troubles", monitor)
 }
 
 // ReplaceTroubles sets a monitor's troubles. Call it in Exclusively.
-func (s *Store) ReplaceTroubles(ctx context.Context, monitor string, troubles []results.Trouble) error {
-	if _, err := s.exec(ctx, "delete troubles", monitor); err != nil {
+func (tx *Tx) ReplaceTroubles(ctx context.Context, monitor string, troubles []results.Trouble) error {
+	if _, err := tx.exec(ctx, "delete troubles", monitor); err != nil {
 		return err
 	}
-	return appendRows(ctx, s, "troubles", troubles)
+	return appendRows(ctx, tx, "troubles", troubles)
 }
 
 // Counts lists, for each evaluator and oldest first, a monitor's buckets that start in a range.

@@ -47,10 +47,6 @@ func accumulateCensus(h *results.History) {
 }
 
 func (s *Store) readHistories(ctx context.Context, from time.Time, queries []results.HistoryQuery, template string, data any) ([]*results.History, error) {
-	query, err := s.templates.Render(template, data)
-	if err != nil {
-		return nil, err
-	}
 	ranked := anyRanked(queries)
 	histories := make([]*results.History, len(queries))
 	for i := range histories {
@@ -71,7 +67,7 @@ func (s *Store) readHistories(ctx context.Context, from time.Time, queries []res
 	if ranked {
 		columns = append(columns, &ranks.Min, &ranks.P50, &ranks.P95, &ranks.Max)
 	}
-	err = s.Each(ctx, query, func(rows *sqlx.Rows) error {
+	err := s.each(ctx, template, data, func(rows *sqlx.Rows) error {
 		if err := rows.Scan(columns...); err != nil {
 			return err
 		}

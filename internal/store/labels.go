@@ -6,24 +6,22 @@ import (
 	"github.com/assay/assay/internal/results"
 )
 
-const stagedLabels = "assay_staged_labels"
+const stagedLabels = temporaryPrefix + "labels"
 
 // SaveLabels stores all the labels or none. Each replaces the one that its
 // labeler gave the same unit before; no two of them may share that key.
 func (s *Store) SaveLabels(ctx context.Context, labels []results.Label) error {
-	return s.withTemporaryTable(ctx, "stage labels", stagedLabels, func(s *Store) error {
-		temporary := *s
-		temporary.Schema = ""
-		if err := appendRows(ctx, &temporary, stagedLabels, labels); err != nil {
-			return err
-		}
-		return s.Exclusively(ctx, func(tx *Store) error {
+	return s.stage(ctx, staging{
+		create: "stage labels",
+		table:  stagedLabels,
+		fill:   func(t *tables) error { return appendRows(ctx, t, stagedLabels, labels) },
+		use: func(tx *Tx) error {
 			if _, err := tx.exec(ctx, "delete relabelled", stagedLabels); err != nil {
 				return err
 			}
 			_, err := tx.exec(ctx, "insert staged labels", stagedLabels)
 			return err
-		})
+		},
 	})
 }
 

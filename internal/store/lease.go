@@ -22,6 +22,12 @@ var (
 )
 
 // Lease is one run's sole right to write a monitor's results.
+//
+// A monitor has one row in leases. A run takes it with an UPDATE that holds only if the row's revision
+// is the one that the run planned from, so two runs never act on the same plan. It expires by the
+// warehouse's clock, and is renewed while the run works. Every transaction that writes results first
+// updates the row where it still names this run. That fails for a run which stalled and was replaced,
+// and it locks the row, so that nobody can take over between the test and the commit.
 type Lease struct {
 	Monitor, RunID string
 	Length         time.Duration
@@ -31,7 +37,7 @@ type Lease struct {
 
 // CreateLease gives a monitor its lease, which nobody holds, unless it has one.
 func (s *Store) CreateLease(ctx context.Context, monitor string) error {
-	return s.Exclusively(ctx, func(tx *Store) error {
+	return s.Exclusively(ctx, func(tx *Tx) error {
 		_, err := tx.exec(ctx, "create lease", monitor)
 		return err
 	})
@@ -50,7 +56,7 @@ func (s *Store) TakeLease(ctx context.Context, position *results.Position, owner
 		Revision  int64
 		StartedAt time.Time
 	}{lease, owner, thisMachine(), os.Getpid(), position.Revision, run.StartedAt})
-	if err == nil && taken == 0 || err != nil && s.Conflicted(err) {
+	if err == nil && taken == 0 || err != nil && s.Warehouse.Conflicted(err) {
 		ownRuns.Delete(run.RunID)
 		return nil, ErrLeaseTaken
 	}
@@ -80,19 +86,23 @@ func (l *Lease) Keep(ctx context.Context) (held context.Context, stop func()) {
 				return
 			case <-ticker.C:
 				// Any other error may pass, and every write checks the lease for itself.
-				if err := l.fence(held, l.store.Unpinned(), "renew lease", l); errors.Is(err, ErrLeaseLost) {
+				err := l.fence(held, &l.store.Unpinned().tables, "renew lease", l)
+				if errors.Is(err, ErrLeaseLost) {
 					cancel(err)
 				}
 			}
 		}
 	}()
-	return held, func() { cancel(nil); <-stopped }
+	return held, func() {
+		cancel(nil)
+		<-stopped
+	}
 }
 
 // fence updates the lease's row, which in a transaction also locks it, so that
 // nobody can take over before the commit.
-func (l *Lease) fence(ctx context.Context, s *Store, template string, data any) error {
-	held, err := s.exec(ctx, template, data)
+func (l *Lease) fence(ctx context.Context, t *tables, template string, data any) error {
+	held, err := t.exec(ctx, template, data)
 	if err == nil && held == 0 {
 		return ErrLeaseLost
 	}
@@ -100,14 +110,14 @@ func (l *Lease) fence(ctx context.Context, s *Store, template string, data any) 
 }
 
 // SaveEvaluation commits what write writes, if the lease still holds, and marks
-// every published bucket as tested. A write that queues messages must be exclusive.
-func (l *Lease) SaveEvaluation(ctx context.Context, exclusive bool, write func(tx *Store) error) error {
+// every published bucket as evaluated. A write that queues messages must be exclusive.
+func (l *Lease) SaveEvaluation(ctx context.Context, exclusive bool, write func(tx *Tx) error) error {
 	transact := l.store.Transact
 	if exclusive {
 		transact = l.store.Exclusively
 	}
-	return transact(ctx, func(tx *Store) error {
-		if err := l.fence(ctx, tx, "fence tests", l); err != nil {
+	return transact(ctx, func(tx *Tx) error {
+		if err := l.fence(ctx, &tx.tables, "fence evaluation", l); err != nil {
 			return err
 		}
 		return write(tx)
@@ -116,7 +126,7 @@ func (l *Lease) SaveEvaluation(ctx context.Context, exclusive bool, write func(t
 
 // Ending is how a run leaves its lease.
 type Ending struct {
-	// Tested, unless empty, identifies the definition under which every published bucket has now been tested.
+	// Tested, unless empty, identifies the definition under which every published bucket has now been evaluated.
 	Evaluated string
 	// Interrupted is true if the run was stopped from outside.
 	Interrupted bool
@@ -131,7 +141,7 @@ func (l *Lease) Release(ctx context.Context, ending Ending) error {
 	}{l, ending})
 }
 
-// execOnAnyConnection is for the last words of a run, whose own connection may
+// execOnAnyConnection is for the last statements of a run, whose own connection may
 // have broken. The statement must be safe to send twice.
 func (s *Store) execOnAnyConnection(ctx context.Context, template string, data any) error {
 	_, err := s.exec(ctx, template, data)

@@ -23,22 +23,22 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err != nil || len(missing) == 0 {
 		return err
 	}
-	if !s.Traits().TransactionalDDL {
-		return s.Pinned(ctx, func(s *Store) error { return s.applyMigrations(ctx) })
+	if s.Warehouse.StoreTraits().DDLCommits {
+		return s.Pinned(ctx, func(pinned *Store) error { return pinned.applyMigrations(ctx) })
 	}
-	return s.Transact(ctx, func(tx *Store) error { return tx.applyMigrations(ctx) })
+	return s.Transact(ctx, func(tx *Tx) error { return tx.applyMigrations(ctx) })
 }
 
 // applyMigrations relies on each statement being idempotent, since on Snowflake
 // a migration can stop halfway or run twice at once.
-func (s *Store) applyMigrations(ctx context.Context) error {
-	if err := s.ExecAll(ctx, s.Prepare()); err != nil {
+func (t *tables) applyMigrations(ctx context.Context) error {
+	if err := t.sender.ExecAll(ctx, t.Warehouse.Prepare()); err != nil {
 		return err
 	}
-	if _, err := s.exec(ctx, "create migrations", nil); err != nil {
+	if _, err := t.exec(ctx, "create migrations", nil); err != nil {
 		return err
 	}
-	applied, err := selectAll[int](ctx, s, "applied migrations", nil)
+	applied, err := selectAll[int](ctx, t, "applied migrations", nil)
 	if err != nil {
 		return err
 	}
@@ -46,14 +46,14 @@ func (s *Store) applyMigrations(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	scripts := sql.Load("migrations", s, s.Schema)
+	scripts := sql.ForStore("migrations", t.Warehouse, t.Schema)
 	for _, file := range missing {
 		script, err := scripts.Render(file, nil)
 		if err == nil {
-			err = s.ExecAll(ctx, sql.Split(script))
+			err = t.sender.ExecAll(ctx, sql.Split(script))
 		}
 		if err == nil {
-			_, err = s.exec(ctx, "record migration", migrationVersion(file))
+			_, err = t.exec(ctx, "record migration", migrationVersion(file))
 		}
 		if err != nil {
 			return fmt.Errorf("migration %s: %w", file, err)

@@ -36,9 +36,9 @@ type nesting struct {
 
 // mergeNestedCalls applies trace.NestedCallReach to the traces that a batch
 // touched. It works on what is stored, since a trace arrives in any number of batches.
-func (s *Store) mergeNestedCalls(ctx context.Context, batch *spanBatch) error {
+func (tx *Tx) mergeNestedCalls(ctx context.Context, batch *spanBatch) error {
 	near := batch.surroundings()
-	found, err := s.findNesting(ctx, near)
+	found, err := tx.findNesting(ctx, near)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (s *Store) mergeNestedCalls(ctx context.Context, batch *spanBatch) error {
 				outer = append(outer, pair.outer)
 				inner = append(inner, pair.inner)
 			}
-			if _, err := s.exec(ctx, "inherit from outer calls", struct {
+			if _, err := tx.exec(ctx, "inherit from outer calls", struct {
 				Fields       []string
 				Outer, Inner chosenSpans
 			}{trace.InheritedFields, choose(near, outer), choose(near, inner)}); err != nil {
@@ -59,25 +59,22 @@ func (s *Store) mergeNestedCalls(ctx context.Context, batch *spanBatch) error {
 		}
 	}
 	slices.SortFunc(found.outer, byStart)
-	return s.changeSpans(ctx, "demote outer calls", near, found.outer)
+	return tx.changeSpans(ctx, "demote outer calls", near, found.outer)
 }
 
-func (s *Store) findNesting(ctx context.Context, near surroundings) (*nesting, error) {
+func (tx *Tx) findNesting(ctx context.Context, near surroundings) (*nesting, error) {
 	var bits []int
 	for i := range trace.InheritedFields {
 		bits = append(bits, 1<<i)
 	}
-	query, err := s.templates.Render("possibly nested calls", struct {
+	request := struct {
 		Near   surroundings
 		Fields []string
 		Bits   []int
-	}{near, trace.InheritedFields, bits})
-	if err != nil {
-		return nil, err
-	}
+	}{near, trace.InheritedFields, bits}
 	found := new(nesting)
 	var spans []*callRow
-	err = s.Each(ctx, query, func(rows *sqlx.Rows) error {
+	err := tx.each(ctx, "possibly nested calls", request, func(rows *sqlx.Rows) error {
 		row := new(callRow)
 		if err := rows.Scan(&row.agent, &row.traceID, &row.spanID, &row.parentID, &row.kind, &row.Arrival, &row.StartTime, &row.filled); err != nil {
 			return err

@@ -8,22 +8,22 @@ import (
 )
 
 // QueueMessages adds messages to the outbox, to be sent in the order given.
-func (s *Store) QueueMessages(ctx context.Context, messages []results.Message) error {
+func (tx *Tx) QueueMessages(ctx context.Context, messages []results.Message) error {
 	if len(messages) == 0 {
 		return nil
 	}
-	_, err := s.exec(ctx, "queue messages", messages)
+	_, err := tx.exec(ctx, "queue messages", messages)
 	return err
 }
 
 // OpenThreads lists the conditions of a monitor that channels have been told are breached, and not yet that it is over.
-func (s *Store) OpenThreads(ctx context.Context, monitor string) ([]results.Thread, error) {
-	return selectAll[results.Thread](ctx, s, "open threads", monitor)
+func (tx *Tx) OpenThreads(ctx context.Context, monitor string) ([]results.Thread, error) {
+	return selectAll[results.Thread](ctx, tx, "open threads", monitor)
 }
 
 // LastMessages gives the thread and payload of each channel's newest message on some topics, from any monitor.
-func (s *Store) LastMessages(ctx context.Context, topics []string) ([]results.Message, error) {
-	return selectAll[results.Message](ctx, s, "last messages", topics)
+func (tx *Tx) LastMessages(ctx context.Context, topics []string) ([]results.Message, error) {
+	return selectAll[results.Message](ctx, tx, "last messages", topics)
 }
 
 // Undelivered lists the messages that wait to be sent, oldest first.
@@ -38,7 +38,7 @@ func (s *Store) ClaimMessage(ctx context.Context, m *results.Message, hold time.
 		*results.Message
 		Hold time.Duration
 	}{m, hold})
-	if claimed == 0 && (err == nil || s.Conflicted(err)) {
+	if claimed == 0 && (err == nil || s.Warehouse.Conflicted(err)) {
 		return false, nil
 	}
 	m.Attempts++

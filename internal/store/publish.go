@@ -36,9 +36,9 @@ func (l *Lease) Publish(ctx context.Context, p *Publication) error {
 	if merged := bucket.Merge(p.Replaced); len(merged) > 0 {
 		fence.Span = bucket.Range{Start: merged[0].Start, End: merged[len(merged)-1].End}
 	}
-	return l.store.Transact(ctx, func(tx *Store) error {
+	return l.store.Transact(ctx, func(tx *Tx) error {
 		steps := []func() error{
-			func() error { return l.fence(ctx, tx, "fence publication", fence) },
+			func() error { return l.fence(ctx, &tx.tables, "fence publication", fence) },
 			func() error { return l.deleteResults(ctx, tx, p) },
 			func() error { return appendStream(ctx, tx, "metrics", p.Metrics) },
 			func() error { return appendStream(ctx, tx, "segment_metrics", p.SegmentMetrics) },
@@ -46,7 +46,7 @@ func (l *Lease) Publish(ctx context.Context, p *Publication) error {
 		}
 		// Scores are the slow part. Where the fence would hold up every other monitor, they go before it.
 		place := len(steps)
-		if tx.Traits().LocksTables {
+		if tx.Warehouse.StoreTraits().LocksTables {
 			place = 0
 		}
 		for _, step := range slices.Insert(steps, place, func() error { return appendStream(ctx, tx, "scores", p.Scores) }) {
@@ -58,7 +58,7 @@ func (l *Lease) Publish(ctx context.Context, p *Publication) error {
 	})
 }
 
-func (l *Lease) deleteResults(ctx context.Context, tx *Store, p *Publication) error {
+func (l *Lease) deleteResults(ctx context.Context, tx *Tx, p *Publication) error {
 	type deletion struct {
 		*Lease
 		Table      string
@@ -99,8 +99,8 @@ type Definition struct {
 
 // Define replaces the monitor's row in monitors.
 func (l *Lease) Define(ctx context.Context, definition Definition) error {
-	return l.store.Transact(ctx, func(tx *Store) error {
-		if err := l.fence(ctx, tx, "renew lease", l); err != nil {
+	return l.store.Transact(ctx, func(tx *Tx) error {
+		if err := l.fence(ctx, &tx.tables, "renew lease", l); err != nil {
 			return err
 		}
 		if _, err := tx.exec(ctx, "delete monitor", l.Monitor); err != nil {

@@ -24,7 +24,7 @@ func (p Pruning) BeforeAlerts() time.Duration { return -p.AroundAlerts }
 func (s *Store) Prune(ctx context.Context, pruning Pruning) error {
 	for _, template := range []string{"prune scores", "prune verdicts"} {
 		_, err := s.exec(ctx, template, pruning)
-		if err != nil && !s.Conflicted(err) { // another run is pruning the same rows
+		if err != nil && !s.Warehouse.Conflicted(err) { // another run is pruning the same rows
 			return err
 		}
 	}

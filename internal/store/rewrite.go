@@ -12,8 +12,8 @@ var versionedTables = []string{"scores", "metrics", "segment_metrics", "expectat
 
 // RenameVersion gives the rows of a series another version, if the lease still holds.
 func (l *Lease) RenameVersion(ctx context.Context, series results.Series, to string) error {
-	return l.store.Transact(ctx, func(tx *Store) error {
-		if err := l.fence(ctx, tx, "renew lease", l); err != nil {
+	return l.store.Transact(ctx, func(tx *Tx) error {
+		if err := l.fence(ctx, &tx.tables, "renew lease", l); err != nil {
 			return err
 		}
 		for _, table := range versionedTables {
@@ -35,8 +35,8 @@ func (l *Lease) Rewind(ctx context.Context, to time.Time) error {
 		*Lease
 		To time.Time
 	}{l, to}
-	return l.store.Transact(ctx, func(tx *Store) error {
-		if err := l.fence(ctx, tx, "fence rewind", data); err != nil {
+	return l.store.Transact(ctx, func(tx *Tx) error {
+		if err := l.fence(ctx, &tx.tables, "fence rewind", data); err != nil {
 			return err
 		}
 		for _, template := range []string{"rewind metrics", "rewind segment metrics", "rewind expectations", "rewind buckets"} {

@@ -20,11 +20,11 @@ var columnTypes = map[reflect.Type]dialects.Type{
 }
 
 // appendRows writes structs to the columns that their `db` tags name.
-func appendRows[Row any](ctx context.Context, s *Store, name string, rows []Row) error {
+func appendRows[Row any](ctx context.Context, to target, name string, rows []Row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	return appendStream(ctx, s, name, func(yield func(*Row, error) bool) {
+	return appendStream(ctx, to, name, func(yield func(*Row, error) bool) {
 		for i := range rows {
 			if !yield(&rows[i], nil) {
 				return
@@ -34,15 +34,15 @@ func appendRows[Row any](ctx context.Context, s *Store, name string, rows []Row)
 }
 
 // appendStream is appendRows for more rows than memory should hold.
-func appendStream[Row any](ctx context.Context, s *Store, name string, rows iter.Seq2[*Row, error]) error {
-	table := dialects.Table{Schema: s.Schema, Name: name}
+func appendStream[Row any](ctx context.Context, to target, name string, rows iter.Seq2[*Row, error]) error {
+	var columns []dialects.Column
 	var fields [][]int
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Row]()) {
 		if column := field.Tag.Get("db"); column != "" && column != "-" {
 			if field.Type.Kind() == reflect.Pointer {
 				field.Type = field.Type.Elem()
 			}
-			table.Columns = append(table.Columns, dialects.Column{Name: column, Type: columnTypes[field.Type]})
+			columns = append(columns, dialects.Column{Name: column, Type: columnTypes[field.Type]})
 			fields = append(fields, field.Index)
 		}
 	}
@@ -57,12 +57,10 @@ func appendStream[Row any](ctx context.Context, s *Store, name string, rows iter
 			}
 		}
 	}
-	return s.onOneConnection(ctx, func(s *Store) error {
-		if err := s.Append(ctx, s.pinned.Conn, table, values); err != nil {
-			return fmt.Errorf("write %s: %w", name, err)
-		}
-		return nil
-	})
+	if err := to.append(ctx, name, columns, values); err != nil {
+		return fmt.Errorf("write %s: %w", name, err)
+	}
+	return nil
 }
 
 func columnValue(field reflect.Value) driver.Value {

@@ -31,23 +31,23 @@ type rankedCopy struct {
 }
 
 // dropCopies leaves one copy of each span that the batch has, and accounts for the batch.
-func (s *Store) dropCopies(ctx context.Context, batch *spanBatch) (results.Saved, error) {
+func (tx *Tx) dropCopies(ctx context.Context, batch *spanBatch) (results.Saved, error) {
 	saved := results.Saved{Read: batch.count, Stored: batch.count}
 	near := batch.surroundings()
-	differ, err := selectAll[bool](ctx, s, "whether span copies differ", near)
+	differ, err := selectAll[bool](ctx, tx, "whether span copies differ", near)
 	if err != nil || len(differ) == 0 {
 		return saved, err
 	}
 	// Copies that are all alike, as when a file is loaded again, are ranked without reading their attributes.
 	ranking := copyRanking{Near: near, Occasion: "0", Messages: "0"}
 	if differ[0] {
-		ranking.Messages = s.messageEvents()
-		ranking.Occasion, err = s.occasion()
+		ranking.Messages = tx.messageEvents()
+		ranking.Occasion, err = tx.occasion()
 		if err != nil {
 			return saved, err
 		}
 	}
-	copies, err := selectAll[rankedCopy](ctx, s, "ranked span copies", ranking)
+	copies, err := selectAll[rankedCopy](ctx, tx, "ranked span copies", ranking)
 	if err != nil {
 		return saved, err
 	}
@@ -63,7 +63,7 @@ func (s *Store) dropCopies(ctx context.Context, batch *spanBatch) (results.Saved
 	if saved.Stored == 0 {
 		return saved, nil
 	}
-	return saved, s.changeSpans(ctx, "delete spans", near, outdated)
+	return saved, tx.changeSpans(ctx, "delete spans", near, outdated)
 }
 
 // countCopy takes in a row of the batch that is either outdated, or kept beside another span with its ids.
@@ -80,22 +80,24 @@ func countCopy(s *results.Saved, row rankedCopy) {
 
 // occasion is the second in which a span starts, unless its ids are random. Other ids may start
 // again in each export, so they alone do not say that two rows are one span.
-func (s *Store) occasion() (string, error) {
+func (tx *Tx) occasion() (string, error) {
 	pattern, err := dialects.ParsePattern(randomID)
 	if err != nil {
 		return "", err
 	}
+	d := tx.Warehouse
 	const ids = "(trace_id || ' ' || span_id)"
-	isPaddedCounter := s.Contains(ids, "00000000", true)
+	isPaddedCounter := d.Contains(ids, "00000000", true)
 	origin := time.Unix(0, 0)
 	return fmt.Sprintf("case when %s and not %s then %s else %s end",
-		s.Matches(ids, pattern), isPaddedCounter, s.Time(origin), s.Bin("start_time", time.Second, origin)), nil
+		d.Matches(ids, pattern), isPaddedCounter, d.Time(origin), d.Bin("start_time", time.Second, origin)), nil
 }
 
 // messageEvents counts the GenAI events of a span.
-func (s *Store) messageEvents() string {
-	events := s.Elements(s.JSONAt("attributes", []string{trace.EventsKey}))
-	name := s.JSONText("span_event", []string{"name"})
-	mark := fmt.Sprintf("case when left(%s, %d) = %s then 'x' end", name, len(trace.MessageEventPrefix), s.String(trace.MessageEventPrefix))
-	return "coalesce(length(" + s.JoinEach(events, "span_event", mark, "") + "), 0)"
+func (tx *Tx) messageEvents() string {
+	d := tx.Warehouse
+	events := d.Elements(d.JSONAt("attributes", []string{trace.EventsKey}))
+	name := d.JSONText("span_event", []string{"name"})
+	mark := fmt.Sprintf("case when left(%s, %d) = %s then 'x' end", name, len(trace.MessageEventPrefix), d.String(trace.MessageEventPrefix))
+	return "coalesce(length(" + d.JoinEach(events, "span_event", mark, "") + "), 0)"
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/trace"
 )
@@ -37,7 +36,7 @@ var errNothingNew = errors.New("nothing new")
 func (s *Store) SaveSpans(ctx context.Context, spans iter.Seq2[*trace.Span, error]) (results.Saved, error) {
 	batch := &spanBatch{first: time.Now().UnixNano(), agents: map[string]bool{}, traces: map[string]bool{}}
 	var saved results.Saved
-	err := s.writeSpans(ctx, batch.rows(spans), func(tx *Store) (err error) {
+	err := s.writeSpans(ctx, batch.rows(spans), func(tx *Tx) (err error) {
 		if batch.count == 0 {
 			return errNothingNew
 		}
@@ -59,41 +58,45 @@ func (s *Store) SaveSpans(ctx context.Context, spans iter.Seq2[*trace.Span, erro
 }
 
 // writeSpans adds rows to the spans table, and calls settle in the same transaction.
-func (s *Store) writeSpans(ctx context.Context, rows iter.Seq2[[]driver.Value, error], settle func(tx *Store) error) error {
-	table := dialects.Table{Schema: s.Schema, Name: "spans", Columns: spanColumns()}
-	write := func(tx *Store) error { return tx.Append(ctx, tx.pinned.Conn, table, rows) }
-	work := func(tx *Store) error {
-		if err := write(tx); err != nil {
-			return err
-		}
-		if !s.Traits().SingleProcess { // so that of two loads at once, the second sees the first
-			if _, err := tx.exec(ctx, "lock schema", nil); err != nil {
-				return err
-			}
-		}
-		return settle(tx)
+func (s *Store) writeSpans(ctx context.Context, rows iter.Seq2[[]driver.Value, error], settle func(*Tx) error) error {
+	if s.Warehouse.StoreTraits().AppendCommits {
+		return s.Pinned(ctx, func(pinned *Store) error { return pinned.writeStagedSpans(ctx, rows, settle) })
 	}
-	return s.Pinned(ctx, func(s *Store) error {
-		if s.Traits().TransactionalDDL {
-			return s.transactOnce(ctx, work) // the rows cannot be read twice
-		}
-		// Here a bulk write can commit, so it goes to a table of its own first.
-		staged := fmt.Sprintf("assay_staged_spans_%d", time.Now().UnixNano())
-		table.Schema = ""
-		table.Name = staged
-		if _, err := s.exec(ctx, "create staged spans", staged); err != nil {
+	// The rows cannot be read twice, so there is no second try.
+	return s.transactOnce(ctx, func(tx *Tx) error {
+		if err := tx.append(ctx, "spans", spanColumns(), rows); err != nil {
 			return err
 		}
-		defer s.exec(context.WithoutCancel(ctx), "drop staged spans", staged) //nolint:errcheck // it ends with the session anyway
-		if err := write(s); err != nil {
-			return err
-		}
-		write = func(tx *Store) error {
-			_, err := tx.exec(ctx, "insert staged spans", staged)
-			return err
-		}
-		return s.Transact(ctx, work)
+		return tx.settleSpans(ctx, settle)
 	})
+}
+
+// writeStagedSpans writes to a table of its own first, since a bulk write may commit.
+func (s *Store) writeStagedSpans(ctx context.Context, rows iter.Seq2[[]driver.Value, error], settle func(*Tx) error) error {
+	staged := fmt.Sprintf("%sspans_%d", temporaryPrefix, time.Now().UnixNano())
+	if _, err := s.exec(ctx, "create staged spans", staged); err != nil {
+		return err
+	}
+	defer s.exec(context.WithoutCancel(ctx), "drop staged spans", staged) //nolint:errcheck // it ends with the session anyway
+	if err := s.append(ctx, staged, spanColumns(), rows); err != nil {
+		return err
+	}
+	return s.Transact(ctx, func(tx *Tx) error {
+		if _, err := tx.exec(ctx, "insert staged spans", staged); err != nil {
+			return err
+		}
+		return tx.settleSpans(ctx, settle)
+	})
+}
+
+// settleSpans has the second of two loads at once wait for the first, and so see its rows.
+func (tx *Tx) settleSpans(ctx context.Context, settle func(*Tx) error) error {
+	if !tx.Warehouse.Traits().SingleProcess {
+		if err := tx.lock(ctx); err != nil {
+			return err
+		}
+	}
+	return settle(tx)
 }
 
 // spanRow names one row of the spans table.
@@ -120,9 +123,9 @@ func byStart(a, b spanRow) int { return a.StartTime.Compare(b.StartTime) }
 
 // changeSpans sends a template for rows in order of time. They are listed, not
 // joined, since a planner knows nothing of rows just written, and joins them in quadratic time.
-func (s *Store) changeSpans(ctx context.Context, template string, near surroundings, rows []spanRow) error {
+func (tx *Tx) changeSpans(ctx context.Context, template string, near surroundings, rows []spanRow) error {
 	for rows := range slices.Chunk(rows, listedRows) {
-		if _, err := s.exec(ctx, template, choose(near, rows)); err != nil {
+		if _, err := tx.exec(ctx, template, choose(near, rows)); err != nil {
 			return err
 		}
 	}

@@ -23,7 +23,7 @@ type Spent struct {
 
 // Reserve sets aside as much as grant decides, one runner at a time, and returns that.
 func (s *Store) Reserve(ctx context.Context, r Reservation, grant func(Spent) float64) (float64, error) {
-	err := s.Exclusively(ctx, func(tx *Store) error {
+	err := s.Exclusively(ctx, func(tx *Tx) error {
 		spent, err := selectOne[Spent](ctx, tx, "spent in day", struct {
 			Day     time.Time
 			Monitor string
@@ -38,9 +38,9 @@ func (s *Store) Reserve(ctx context.Context, r Reservation, grant func(Spent) fl
 }
 
 // Settle corrects a day's reservations by an amount.
-func (s *Store) Settle(ctx context.Context, r Reservation) error {
+func (t *tables) Settle(ctx context.Context, r Reservation) error {
 	if r.USD == 0 {
 		return nil
 	}
-	return appendRows(ctx, s, "reservations", []Reservation{r})
+	return appendRows(ctx, t, "reservations", []Reservation{r})
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/sql"
 )
 
@@ -16,8 +18,8 @@ var errUnchanged = errors.New("this command only reads the warehouse")
 
 // unchangedSchema is a schema that is read as it is, though it may be of an older format, or absent.
 type unchangedSchema struct {
-	name   string
-	absent bool
+	name string
+
 	// standIns has a query for each table that is missing or lacks columns, which gives it as the current format has it.
 	standIns  map[string]string
 	templates *sql.Templates
@@ -26,8 +28,9 @@ type unchangedSchema struct {
 // OpenUnchanged returns a store that migrates nothing, refuses to write and commits no transaction.
 // A table that the schema lacks reads as empty, and a column as NULL. For such a schema,
 // withModel is asked to lend a scratch store, which shows what the current format has.
-func OpenUnchanged(ctx context.Context, warehouse dialects.Warehouse, schema string, withModel func(use func(*Store) error) error) (*Store, error) {
-	s := Attach(warehouse, schema)
+func OpenUnchanged(ctx context.Context, warehouse dialects.Warehouse, schema string, log *slog.Logger, withModel func(use func(*Store) error) error) (*Store, error) {
+	options := database.Options{Log: log, NeverCommit: true}
+	s := Attach(warehouse, schema, options)
 	applied, err := selectAll[int](ctx, s, "applied migrations", nil)
 	if err != nil && !errors.Is(err, dialects.ErrNoTable) {
 		return nil, fmt.Errorf("read the schema %s: %w", schema, err)
@@ -36,7 +39,7 @@ func OpenUnchanged(ctx context.Context, warehouse dialects.Warehouse, schema str
 	if err != nil {
 		return nil, fmt.Errorf("read the schema %s: %w", schema, err)
 	}
-	unchanged := &unchangedSchema{name: schema, absent: len(applied) == 0, templates: sql.Load("store", warehouse, schemaMark)}
+	unchanged := &unchangedSchema{name: schema, templates: sql.ForStore("store", warehouse, schemaMark)}
 	if len(missing) > 0 {
 		err := withModel(func(model *Store) (err error) {
 			unchanged.standIns, err = s.standIns(ctx, model)
@@ -48,7 +51,10 @@ func OpenUnchanged(ctx context.Context, warehouse dialects.Warehouse, schema str
 	}
 	s.unchanged = unchanged
 	s.templates = unchanged
-	return s, nil
+	if len(applied) == 0 && warehouse.Traits().BeginRead != "" {
+		options.Prelude = warehouse.Prepare() // a query may need the schema's functions, which last until the rollback
+	}
+	return s.on(database.New(warehouse, options)), nil
 }
 
 // StandIn returns the query that stands for a table which the schema lacks in whole or in part, or "".
@@ -86,7 +92,7 @@ func (s *Store) standIns(ctx context.Context, model *Store) (map[string]string, 
 }
 
 func (s *Store) columnsOf(ctx context.Context, table string) ([]dialects.Column, error) {
-	return s.Describe(ctx, fmt.Sprintf("select * from %s.%s limit 0", s.Schema, table))
+	return s.db.Describe(ctx, fmt.Sprintf("select * from %s.%s limit 0", s.Schema, table))
 }
 
 // nullsForMissing selects NULL for each wanted column that is not present.
@@ -95,7 +101,7 @@ func (s *Store) nullsForMissing(wanted, present []dialects.Column) string {
 	for _, column := range wanted {
 		sameName := func(other dialects.Column) bool { return strings.EqualFold(other.Name, column.Name) }
 		if !slices.ContainsFunc(present, sameName) {
-			nulls = append(nulls, fmt.Sprintf("cast(null as %s) as %s", s.Type(column.Type), column.Name))
+			nulls = append(nulls, fmt.Sprintf("cast(null as %s) as %s", s.Warehouse.Type(column.Type), column.Name))
 		}
 	}
 	return strings.Join(nulls, ", ")

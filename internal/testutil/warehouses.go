@@ -48,7 +48,7 @@ func (b Backend) StoreAt(t testing.TB, options dialects.Options) *store.Store {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { warehouse.Close() })
-	s, err := store.Open(t.Context(), warehouse, options.Schema)
+	s, err := store.Open(t.Context(), warehouse, options.Schema, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

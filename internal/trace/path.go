@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,4 +64,18 @@ func (p Path) Dotted() string {
 		}
 	}
 	return strings.Join(parts, ".")
+}
+
+// KeyPaths lists where a dotted key may be: under one key, under objects and
+// then a dotted key, or under a dotted key and then objects.
+func KeyPaths(key string) [][]string {
+	parts := strings.Split(key, ".")
+	var paths [][]string
+	for i := range parts {
+		paths = append(paths, append(slices.Clone(parts[:i]), strings.Join(parts[i:], ".")))
+	}
+	for i := 2; i < len(parts); i++ {
+		paths = append(paths, append([]string{strings.Join(parts[:i], ".")}, parts[i:]...))
+	}
+	return paths
 }

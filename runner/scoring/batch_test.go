@@ -154,7 +154,7 @@ func TestBatches(t *testing.T) {
 			t.Errorf("$%v is not half the price of %+v", *v.CostUSD, v)
 		}
 		var reserved float64
-		if err := r.job.Store.DB().Get(&reserved, "select sum(usd) from "+r.job.Store.Schema+".reservations"); err != nil || math.Abs(reserved-spent-o.CostUSD) > 1e-9 {
+		if err := r.job.Store.Warehouse.DB().Get(&reserved, "select sum(usd) from "+r.job.Store.Schema+".reservations"); err != nil || math.Abs(reserved-spent-o.CostUSD) > 1e-9 {
 			t.Errorf("$%v is counted against the day, and $%v was spent (%v)", reserved, spent+o.CostUSD, err)
 		}
 	}

@@ -116,7 +116,7 @@ func (p *dailyBudget) reserve(usd float64) error {
 
 func (p *dailyBudget) refill(needed float64) error {
 	share := min(p.project, p.monitor) / 20
-	if p.session.Store.Traits().Metered {
+	if p.session.Store.Warehouse.Traits().Metered {
 		share *= 5
 	}
 	wanted := max(share, 2*needed-p.free)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/judge/pace"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
@@ -38,10 +39,12 @@ func NewEngine(providers judge.Providers) *Engine {
 // Job says what to judge with, and under which limits.
 type Job struct {
 	// Store may be pinned; nothing else may use it until the job ends.
-	Store    *store.Store
-	Settings *monitors.Settings
-	Monitor  *monitors.Monitor
-	Judges   []*judge.Judge
+	Store *store.Store
+	// OpenSource is how a model that runs in Snowflake is reached, where the store is elsewhere.
+	OpenSource source.Opener
+	Settings   *monitors.Settings
+	Monitor    *monitors.Monitor
+	Judges     []*judge.Judge
 	// RunID is empty outside a run. Then a failure uses up no try, and is always tried again.
 	RunID string
 	// Allowance is nil for a job that has the project's calls_per_run to itself.

@@ -55,7 +55,7 @@ func rigWith(t *testing.T, st *store.Store, settings, judgeKeys string) *rig {
 		t.Fatal(problems)
 	}
 	return &rig{
-		t: t, job: scoring.Job{Store: st, Settings: p.Settings, Monitor: m.Monitor, Judges: m.PreparedJudges, Batch: true},
+		t: t, job: scoring.Job{Store: st, Settings: p.Settings, Monitor: m.Monitor, Judges: m.PreparedJudges(), Batch: true},
 		providers: judge.Providers{"openai": openai.Open, "anthropic": anthropic.Open, "rule": rule.Open},
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/monitors"
 )
 
@@ -77,9 +76,10 @@ func decode(reply judge.Reply, q Question, into any) error {
 }
 
 // Try makes one small call to a model, and says why it failed.
-func (e *Engine) Try(ctx context.Context, st *store.Store, settings *monitors.Settings, model string) error {
+func (e *Engine) Try(ctx context.Context, job Job, model string) error {
 	var reply struct{}
-	_, err := e.Ask(ctx, Job{Store: st, Settings: settings, Fresh: true}, Question{
+	job.Fresh = true
+	_, err := e.Ask(ctx, job, Question{
 		Purpose: "doctor", Model: model, Instructions: "This call only tests the connection.", Prompt: `Give "ready" as your reasoning.`,
 		Schema: judge.Object(judge.Key("reasoning", judge.Text())),
 	}, &reply)

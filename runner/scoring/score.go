@@ -76,7 +76,7 @@ func (s *session) read(units iter.Seq2[*trace.Unit, error], chunks chan<- []*tas
 	index := 0
 	bytes := 0
 	limit := firstChunk
-	if s.Store.Traits().Metered {
+	if s.Store.Warehouse.Traits().Metered {
 		limit = meteredChunk
 	}
 	send := func() error {

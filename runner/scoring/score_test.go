@@ -341,7 +341,7 @@ func TestAsk(t *testing.T) {
 			t.Errorf("%+v, %+v (%v)", reply, tally, err)
 		}
 	}
-	if err := engine.Try(t.Context(), r.job.Store, r.job.Settings, "default"); err != nil || len(r.server.Calls()) != 3 {
+	if err := engine.Try(t.Context(), scoring.Job{Store: r.job.Store, Settings: r.job.Settings}, "default"); err != nil || len(r.server.Calls()) != 3 {
 		t.Error(err)
 	}
 }

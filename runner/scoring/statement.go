@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/source"
 )
 
 const (
@@ -61,7 +62,7 @@ func (x *exchange) sendWithOthers(provider judge.InWarehouse) (judge.Reply, erro
 		st.err = context.Cause(x.running)
 		if st.err == nil {
 			ctx, cancel := context.WithTimeout(x.ctx, max(statementTimeout, x.model.Timeout.Duration))
-			st.results, st.err = provider.CallAll(ctx, x.Store, st.requests)
+			st.results, st.err = x.callAll(ctx, provider, st.requests)
 			cancel()
 		}
 		g.sending.Unlock()
@@ -89,4 +90,17 @@ func (x *exchange) gathered(st *statement) bool {
 		g.open = nil
 	}
 	return g.open != st
+}
+
+// callAll sends requests to the warehouse if that is on Snowflake, and otherwise to a source that is.
+func (s *session) callAll(ctx context.Context, provider judge.InWarehouse, requests []*judge.Request) ([]judge.Result, error) {
+	name := s.Settings.SnowflakeSource(s.Monitor.Agent)
+	if name == "" || s.Store.Warehouse.Name() == "snowflake" {
+		return provider.CallAll(ctx, s.Store.Warehouse, requests)
+	}
+	db, err := s.OpenSource(ctx, name)
+	if err != nil {
+		return nil, &source.Error{Source: name, Err: err}
+	}
+	return provider.CallAll(ctx, db.Engine, requests)
 }

@@ -33,7 +33,7 @@ type verdictLog struct {
 }
 
 func openVerdictLog(s *session) *verdictLog {
-	l := &verdictLog{session: s, metered: s.Store.Traits().Metered, hurry: make(chan struct{}, 1), closing: make(chan struct{})}
+	l := &verdictLog{session: s, metered: s.Store.Warehouse.Traits().Metered, hurry: make(chan struct{}, 1), closing: make(chan struct{})}
 	every := saveEvery
 	if l.metered {
 		every = saveMeteredEvery

@@ -1,8 +1,11 @@
 package compile
 
 import (
+	"context"
 	"slices"
 	"time"
+
+	"github.com/jmoiron/sqlx"
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/monitors"
@@ -16,14 +19,12 @@ const (
 	exampleSegments = 50
 )
 
-// Batch is a query over some buckets. Its statements are the same in number
+// Batch is a query over some buckets. It is one statement,
 // however many buckets and segments there are.
 type Batch struct {
 	// Buckets are sorted, oldest first, and may have gaps.
 	Buckets []bucket.Range
-	// Table names the temporary table of units.
-	Table  string
-	Sample monitors.Sample
+	Sample  monitors.Sample
 	// Examples is how many segments return a failure of each check, besides the sample.
 	Examples int
 	// Uniform draws the sample with no regard to segments.
@@ -41,8 +42,8 @@ type Batch struct {
 // Batch returns the monitor's own batch over some buckets.
 func (q *Query) Batch(buckets []bucket.Range) *Batch {
 	return &Batch{
-		Buckets: slices.SortedFunc(slices.Values(buckets), bucket.ByStart), Table: "assay_units",
-		Sample: q.monitor.Sample, Examples: exampleSegments, query: q,
+		Buckets: slices.SortedFunc(slices.Values(buckets), bucket.ByStart),
+		Sample:  q.monitor.Sample, Examples: exampleSegments, query: q,
 	}
 }
 
@@ -74,29 +75,47 @@ func (b *Batch) sampleView() view {
 	return v
 }
 
-// CreateUnits fills the temporary table that Statistics and Picks read.
-func (b *Batch) CreateUnits() []string {
-	statements := []string{b.query.source.render("create units", b.unitsView())}
-	if analyze := b.query.source.dialect.Traits().Analyze; analyze != "" {
-		columns := "bucket_start, matched, trace_id"
-		if len(b.query.segments) > 0 {
-			columns += ", segment"
+// Rows takes what a batch reads.
+type Rows struct {
+	// Statistics gets a row for each bucket that has units, and for each of its segments. If it is nil, none is computed.
+	Statistics func(*Statistics) error
+	// Pick gets the picked units, newest bucket first and then by draw.
+	Pick func(*Pick) error
+}
+
+// SQL is the query that Read sends.
+func (b *Batch) SQL(withStatistics bool) string {
+	data := struct {
+		Units, Sample                 view
+		PickColumns, StatisticColumns int
+	}{Units: b.unitsView(), Sample: b.sampleView(), PickColumns: b.newPickReader(nil).width()}
+	if withStatistics {
+		data.StatisticColumns = b.statisticsWidth()
+	}
+	return b.query.source.render("scan", data)
+}
+
+// Read sends the batch's query, and passes its rows on.
+func (b *Batch) Read(ctx context.Context, conn Connection, to Rows) error {
+	picks := b.newPickReader(to.Pick)
+	var isPick int
+	row := unionRow{targets: scanTargets{&isPick}}
+	pickColumns := row.addColumns(picks.width())
+	var statisticColumns int
+	if to.Statistics != nil {
+		statisticColumns = row.addColumns(b.statisticsWidth())
+	}
+	err := conn.Each(ctx, b.SQL(to.Statistics != nil), func(rows *sqlx.Rows) error {
+		if err := rows.Scan(row.targets...); err != nil {
+			return err
 		}
-		statements = append(statements, analyze+" "+b.Table+" ("+columns+")")
+		if isPick == 1 {
+			return picks.read(row.scanner(rows, pickColumns))
+		}
+		return b.readStatistics(row.scanner(rows, statisticColumns), to.Statistics)
+	})
+	if err != nil {
+		return err
 	}
-	return statements
+	return picks.flush()
 }
-
-// DropUnits removes that table. Where no rollback would, the next batch replaces it instead.
-func (b *Batch) DropUnits() []string {
-	if !b.query.source.dialect.Traits().TransactionalDDL {
-		return nil
-	}
-	return []string{b.query.source.render("drop units", b.unitsView())}
-}
-
-// Statistics is the query that ReadStatistics sends.
-func (b *Batch) Statistics() string { return b.query.source.render("statistics", b.unitsView()) }
-
-// Picks is the query that ReadPicks sends.
-func (b *Batch) Picks() string { return b.query.source.render("sample", b.sampleView()) }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/sql"
 )
@@ -47,7 +48,7 @@ func (q *Query) check(definition *monitors.Check, index int, at monitors.Place) 
 	case "json_keys":
 		for _, key := range c.Keys {
 			var places []string
-			for _, path := range keyPaths(key) {
+			for _, path := range trace.KeyPaths(key) {
 				places = append(places, d.HasKey(d.ToJSON(text, dialects.Text), path))
 			}
 			tests = append(tests, anyOf(places))

@@ -107,6 +107,8 @@ func (s *Source) convert(field string, found value) string {
 	switch {
 	case s.Agent.Loaded() && s.Agent.Columns[field] == nil:
 		return found.SQL
+	case want == dialects.JSON && !s.HasAttributePaths():
+		return s.text(found)
 	case want == dialects.JSON:
 		return s.json(found)
 	case want == dialects.Timestamp && found.Type == dialects.Timestamp:

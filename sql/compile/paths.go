@@ -43,7 +43,7 @@ func (s *Source) follow(json string, path trace.Path) string {
 // atKey reads a dotted key from JSON, however its dots are nested.
 func (s *Source) atKey(json, key string) string {
 	var places []string
-	for _, path := range keyPaths(key) {
+	for _, path := range trace.KeyPaths(key) {
 		places = append(places, s.dialect.JSONText(json, path))
 	}
 	return firstOf(places)
@@ -55,20 +55,6 @@ func firstOf(values []string) string {
 		return values[0]
 	}
 	return "coalesce(" + strings.Join(values, ", ") + ")"
-}
-
-// keyPaths lists where a dotted key may be: under one key, under objects and
-// then a dotted key, or under a dotted key and then objects.
-func keyPaths(key string) [][]string {
-	parts := strings.Split(key, ".")
-	var paths [][]string
-	for i := range parts {
-		paths = append(paths, append(slices.Clone(parts[:i]), strings.Join(parts[i:], ".")))
-	}
-	for i := 2; i < len(parts); i++ {
-		paths = append(paths, append([]string{strings.Join(parts[:i], ".")}, parts[i:]...))
-	}
-	return paths
 }
 
 // splitColumn cuts a path in an agent's mapping into its column and the rest.

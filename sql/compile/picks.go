@@ -1,11 +1,8 @@
 package compile
 
 import (
-	"context"
 	"slices"
 	"time"
-
-	"github.com/jmoiron/sqlx"
 
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
@@ -37,65 +34,86 @@ type CheckResult struct {
 	Error string
 }
 
-// ReadPicks passes on the picked units, newest bucket first and then by draw.
-func (b *Batch) ReadPicks(ctx context.Context, conn Connection, use func(*Pick) error) error {
-	checks := slices.Concat(b.query.checksOn(false), b.query.checksOn(true))
-	fields := b.query.returnedFields()
-	var current *Pick
-	flush := func() error {
-		if current == nil {
-			return nil
-		}
-		return use(current)
-	}
-	err := conn.Each(ctx, b.Picks(), func(rows *sqlx.Rows) error {
-		row, isSpan, err := b.scanPick(rows, checks, fields)
-		switch {
-		case err != nil:
-			return err
-		case isSpan:
-			current.SpanFields = append(current.SpanFields, row.Fields)
-			return nil
-		case b.query.wantsSpans() && b.query.monitor.Scope == monitors.ScopeSpan:
-			row.SpanFields = append(row.SpanFields, row.Fields)
-		}
-		err = flush()
-		current = row
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return flush()
+// pickReader puts the rows of a unit and of its spans together.
+type pickReader struct {
+	query  *Query
+	checks []*Check
+	fields []string
+	use    func(*Pick) error
+	// current is the unit whose spans may be still to come.
+	current *Pick
 }
 
-func (b *Batch) scanPick(rows *sqlx.Rows, checks []*Check, fields []string) (p *Pick, isSpan bool, err error) {
-	p = &Pick{Fields: make(map[string]string, len(fields)), Checks: make(map[string]CheckResult, len(checks))}
-	var part int
-	results := make([]CheckResult, len(checks))
-	targets := scanTargets{&p.BucketStart, &p.ID, &p.Time, &p.Segment, &p.Stratum, &p.StratumPopulation, &p.Draw, &part}
-	for i := range results {
+func (b *Batch) newPickReader(use func(*Pick) error) *pickReader {
+	q := b.query
+	return &pickReader{query: q, checks: slices.Concat(q.checksOn(false), q.checksOn(true)), fields: q.returnedFields(), use: use}
+}
+
+// pickRow is one row of the sample: a unit, or one of its spans.
+type pickRow struct {
+	Pick
+	isSpan  int
+	results []CheckResult
+}
+
+func (r *pickReader) newRow() (*pickRow, scanTargets) {
+	row := &pickRow{results: make([]CheckResult, len(r.checks))}
+	row.Fields = make(map[string]string, len(r.fields))
+	targets := scanTargets{&row.BucketStart, &row.ID, &row.Time, &row.Segment, &row.Stratum, &row.StratumPopulation, &row.Draw, &row.isSpan}
+	for i, check := range r.checks {
+		result := &row.results[i]
 		value := whenSet(func(value float64) {
-			results[i].Applicable = true
-			results[i].Value = value
+			result.Applicable = true
+			result.Value = value
 		})
-		targets = append(targets, value, nullAsZero(&results[i].Passed), &results[i].Example)
-		if fault := checks[i].fault; fault != nil {
-			targets = append(targets, whenSet(func(number int) { results[i].Error = fault.reason(number) }))
+		targets = append(targets, value, nullAsZero(&result.Passed), &result.Example)
+		if check.fault != nil {
+			targets = append(targets, whenSet(func(number int) { result.Error = check.fault.reason(number) }))
 		}
 	}
-	for _, field := range fields {
-		targets = append(targets, intoField(p.Fields, field))
+	for _, field := range r.fields {
+		targets = append(targets, intoField(row.Fields, field))
 	}
-	if err := rows.Scan(targets...); err != nil {
-		return nil, false, err
+	return row, targets
+}
+
+func (r *pickReader) width() int {
+	_, targets := r.newRow()
+	return len(targets)
+}
+
+func (r *pickReader) read(scan func(scanTargets) error) error {
+	row, targets := r.newRow()
+	if err := scan(targets); err != nil {
+		return err
 	}
+	if row.isSpan == 1 {
+		r.current.SpanFields = append(r.current.SpanFields, row.Fields)
+		return nil
+	}
+	if err := r.flush(); err != nil {
+		return err
+	}
+	p := &row.Pick
 	p.BucketStart = p.BucketStart.UTC()
 	p.Time = p.Time.UTC()
-	for i, result := range results {
-		p.Checks[checks[i].Name] = result
+	p.Checks = make(map[string]CheckResult, len(r.checks))
+	for i, check := range r.checks {
+		p.Checks[check.Name] = row.results[i]
 	}
-	return p, part == 1, nil
+	if r.query.wantsSpans() && r.query.monitor.Scope == monitors.ScopeSpan {
+		p.SpanFields = append(p.SpanFields, p.Fields)
+	}
+	r.current = p
+	return nil
+}
+
+// flush passes on the unit in hand.
+func (r *pickReader) flush() error {
+	if r.current == nil {
+		return nil
+	}
+	return r.use(r.current)
 }
 
 // Unit is the pick as evaluators read it.

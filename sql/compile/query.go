@@ -1,13 +1,13 @@
 package compile
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 )
@@ -26,10 +26,7 @@ const (
 // Query is a monitor, compiled over its agent's source.
 type Query struct {
 	// Checks are the monitor's checks that the warehouse computes.
-	Checks []*Check
-	// Withheld are the buckets that its caller has found to give no results that are safe to publish.
-	Withheld []bucket.Range
-
+	Checks  []*Check
 	source  *Source
 	monitor *monitors.Monitor
 	// spanFilters hold for one span of a unit, and unitFilters for the unit itself.
@@ -73,11 +70,11 @@ func New(source *Source, m *monitors.Monitor, wanted []string) (*Query, error) {
 		q.segments = append(q.segments, segment{t, definition.Name, fmt.Sprintf("segment_%d", i)})
 	}
 	for i := range m.Checks {
-		if m.Checks[i].InWarehouse() {
+		if Computes(d, &m.Checks[i]) {
 			q.Checks = append(q.Checks, q.check(&m.Checks[i], i, at.Key("check").Index(i)))
 		}
 	}
-	return q, problems.Err()
+	return q, cmp.Or(problems.Err(), source.checkPaths(q.readFields()))
 }
 
 // Source is what the query reads.

@@ -3,6 +3,7 @@ package compile
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strconv"
 	"time"
 
@@ -47,5 +48,29 @@ func intoField(fields map[string]string, name string) scanner {
 		return whenSet(func(number float64) { fields[name] = strconv.FormatFloat(number, 'f', -1, 64) })
 	default:
 		return whenSet(func(text string) { fields[name] = dialects.CleanText(text) })
+	}
+}
+
+// unionRow is a row that holds the columns of several kinds of row side by side.
+type unionRow struct {
+	// targets skip the columns of every kind.
+	targets scanTargets
+}
+
+// addColumns adds those of one kind, and returns where they start.
+func (u *unionRow) addColumns(count int) (start int) {
+	start = len(u.targets)
+	for range count {
+		u.targets = append(u.targets, scanner(func(any) error { return nil }))
+	}
+	return start
+}
+
+// scanner scans only the columns of one kind.
+func (u *unionRow) scanner(rows *sqlx.Rows, start int) func(scanTargets) error {
+	return func(own scanTargets) error {
+		targets := slices.Clone(u.targets)
+		copy(targets[start:], own)
+		return rows.Scan(targets...)
 	}
 }

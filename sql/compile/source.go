@@ -19,7 +19,7 @@ import (
 	"github.com/assay/assay/sql"
 )
 
-// Connection sends compiled SQL; a store is one.
+// Connection sends compiled SQL.
 type Connection interface {
 	Each(ctx context.Context, query string, read func(*sqlx.Rows) error) error
 	Describe(ctx context.Context, query string) ([]dialects.Column, error)
@@ -40,10 +40,11 @@ type Source struct {
 	faults map[string]*Fault
 }
 
-// NewSource prepares an agent's source with no connection. Until Bind, every
+// NewSource prepares an agent's source with no connection. The schema is where loaded spans are.
+// Until Bind, every
 // field that is not mapped is taken to be a column of the same name.
 func NewSource(d dialects.Dialect, schema string, agent *monitors.Agent) (*Source, error) {
-	s := &Source{Agent: agent, dialect: d, templates: sync.OnceValue(func() *sql.Templates { return sql.Load("monitor", d, schema) })}
+	s := &Source{Agent: agent, dialect: d, templates: sync.OnceValue(func() *sql.Templates { return sql.ForMonitors(d) })}
 	s.faults = map[string]*Fault{}
 	var problems monitors.Problems
 	at := problems.In(monitors.SettingsFile).Key("agents").Key(agent.Name)
@@ -89,7 +90,7 @@ func (s *Source) Bind(ctx context.Context, conn Connection) error {
 	if err := s.describe(ctx, conn, mapped); err != nil {
 		return s.blame(ctx, conn, mapped, err)
 	}
-	return s.checkColumns()
+	return cmp.Or(s.checkColumns(), s.checkJSONIsReadable())
 }
 
 func (s *Source) describe(ctx context.Context, conn Connection, mapped []string) error {
@@ -151,6 +152,9 @@ func (s *Source) checkColumns() error {
 	}
 	return nil
 }
+
+// Dialect is what the source's SQL is written in.
+func (s *Source) Dialect() dialects.Dialect { return s.dialect }
 
 // Has tells whether the source has anything for a stored field.
 func (s *Source) Has(field string) bool {

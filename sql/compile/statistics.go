@@ -1,11 +1,6 @@
 package compile
 
-import (
-	"context"
-	"time"
-
-	"github.com/jmoiron/sqlx"
-)
+import "time"
 
 // Statistics describes every unit of a bucket, or of one of its segments.
 type Statistics struct {
@@ -28,43 +23,50 @@ type CheckStatistics struct {
 	Sum, Stddev, Min, Max, P50, P95 float64
 }
 
-// ReadStatistics passes on a row for each bucket that has units, and for each of its segments.
-func (b *Batch) ReadStatistics(ctx context.Context, conn Connection, use func(*Statistics) error) error {
-	segments := b.query.segments
+// newStatisticsRow returns a row to scan into, with a place for each check that covers every unit.
+func (b *Batch) newStatisticsRow() (*Statistics, []CheckStatistics, scanTargets) {
+	s := &Statistics{SegmentValues: map[string]string{}, Checks: map[string]CheckStatistics{}}
+	targets := scanTargets{&s.BucketStart}
+	if len(b.query.segments) > 0 {
+		targets = append(targets, nullAsZero(&s.Segment))
+	}
+	targets = append(targets, &s.InWindow, &s.Population)
+	for _, segment := range b.query.segments {
+		targets = append(targets, whenSet(func(value string) { s.SegmentValues[segment.Name] = value }))
+	}
 	checks := b.query.checksOn(false)
-	return conn.Each(ctx, b.Statistics(), func(rows *sqlx.Rows) error {
-		s := &Statistics{SegmentValues: map[string]string{}, Checks: map[string]CheckStatistics{}}
-		described := make([]CheckStatistics, len(checks))
-		targets := scanTargets{&s.BucketStart}
-		if len(segments) > 0 {
-			targets = append(targets, nullAsZero(&s.Segment))
+	described := make([]CheckStatistics, len(checks))
+	for i, check := range checks {
+		c := &described[i]
+		targets = append(targets, &c.Scored, &c.Passed)
+		if check.fault != nil {
+			targets = append(targets, &c.Errors)
 		}
-		targets = append(targets, &s.InWindow, &s.Population)
-		for _, segment := range segments {
-			targets = append(targets, whenSet(func(value string) { s.SegmentValues[segment.Name] = value }))
-		}
-		for i, check := range checks {
-			c := &described[i]
-			targets = append(targets, &c.Scored, &c.Passed)
-			if check.fault != nil {
-				targets = append(targets, &c.Errors)
-			}
-			if check.Numeric {
-				for _, number := range []*float64{&c.Sum, &c.Stddev, &c.Min, &c.Max, &c.P50, &c.P95} {
-					targets = append(targets, nullAsZero(number))
-				}
+		if check.Numeric {
+			for _, number := range []*float64{&c.Sum, &c.Stddev, &c.Min, &c.Max, &c.P50, &c.P95} {
+				targets = append(targets, nullAsZero(number))
 			}
 		}
-		if err := rows.Scan(targets...); err != nil {
-			return err
-		}
-		s.BucketStart = s.BucketStart.UTC()
-		if s.Segment == "" || s.Segment == OtherSegment {
-			clear(s.SegmentValues)
-		}
-		for i, check := range checks {
-			s.Checks[check.Name] = described[i]
-		}
-		return use(s)
-	})
+	}
+	return s, described, targets
+}
+
+func (b *Batch) statisticsWidth() int {
+	_, _, targets := b.newStatisticsRow()
+	return len(targets)
+}
+
+func (b *Batch) readStatistics(scan func(scanTargets) error, use func(*Statistics) error) error {
+	s, described, targets := b.newStatisticsRow()
+	if err := scan(targets); err != nil {
+		return err
+	}
+	s.BucketStart = s.BucketStart.UTC()
+	if s.Segment == "" || s.Segment == OtherSegment {
+		clear(s.SegmentValues)
+	}
+	for i, check := range b.query.checksOn(false) {
+		s.Checks[check.Name] = described[i]
+	}
+	return use(s)
 }

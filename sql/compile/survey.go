@@ -74,7 +74,10 @@ func (s *Source) Survey(ctx context.Context, conn Connection, further ...string)
 			return nil, err
 		}
 	}
-	fields := distinct(trace.SpanFields, further)
+	fields := trace.SpanFields
+	if s.HasAttributePaths() {
+		fields = distinct(fields, further)
+	}
 	counts := make([]int64, len(fields))
 	values := []any{&survey.Surveyed, &survey.Traces, &survey.Conversations, &survey.ModelCalls}
 	query := struct {

@@ -1,5 +1,5 @@
 {{- $text := type "text"}}{{$integer := type "integer"}}{{$float := type "float"}}
-{{- $boolean := type "boolean"}}{{$time := type "timestamp"}}{{$json := type "json"}}{{$long := dialect.Traits.LongText}}
+{{- $boolean := type "boolean"}}{{$time := type "timestamp"}}{{$json := type "json"}}{{$long := dialect.StoreTraits.LongText}}
 create table if not exists {{table "spans"}} (
   trace_id {{$text}} not null, span_id {{$text}} not null, parent_span_id {{$text}}, conversation_id {{$text}},
   agent {{$text}}, name {{$text}}, kind {{$text}}, workflow {{$text}}, task {{$text}},

@@ -4,7 +4,7 @@
 create table if not exists {{table "verdicts"}} (
   verdict_key {{$text}} not null, case_key {{$text}} not null, status {{$text}} not null, reusable {{$boolean}} not null,
   monitor {{$text}}, evaluator {{$text}}, unit_id {{$text}}, run_id {{$text}}, model {{$text}} not null,
-  instructions {{$text}}, prompt {{$text}} {{dialect.Traits.LongText}}, shortened {{$boolean}} not null, reply {{$text}}, chances {{$text}}, message {{$text}},
+  instructions {{$text}}, prompt {{$text}} {{dialect.StoreTraits.LongText}}, shortened {{$boolean}} not null, reply {{$text}}, chances {{$text}}, message {{$text}},
   estimated_tokens {{$integer}} not null, prompt_tokens {{$integer}} not null, cached_tokens {{$integer}} not null,
   completion_tokens {{$integer}} not null, cost_usd {{$float}}, reserved {{$boolean}} not null,
   latency_ms {{$float}} not null, batch_tag {{$text}}, created_at {{$time}} not null

@@ -31,7 +31,7 @@ candidates as (
   {{- range .Checks}},
     {{if $.Examples}}case when {{template "is the example" .}} and z.size_rank <= {{$.Examples}} then true else false end{{else}}false{{end}} as {{.Column}}_example
   {{- end}}
-  from {{.Table}} u
+  from assay_units u
   join stratum_shares z on z.bucket_start = u.bucket_start{{if .Segments}} and z.segment = u.segment{{end}}
   where u.matched
 ),
@@ -63,7 +63,7 @@ u.unit_id {{if .ErrorSQL}}in (z.{{.Column}}_failure, z.{{.Column}}_first_error){
 
 {{define "or an example"}}{{range .Checks}} or {{.Column}}_example{{end}}{{end}}
 
-{{/* A row a picked unit, newest bucket first. With .WithSpans, a row for each of its spans follows. */}}
+{{/* A row a picked unit. With .WithSpans, there is also a row for each of its spans. */}}
 {{define "sample" -}}
 with {{template "picks" .}},
 {{template "span copies" .}},
@@ -96,5 +96,4 @@ select p.bucket_start, p.unit_id, p.unit_time, p.segment,
   {{range $i, $field := .Returned}}{{if $i}}, {{end}}t.{{$field.Column}}{{end}}
 from picked_units p
 join unit_texts t on t.unit_id = p.unit_id and t.unit_time = p.unit_time
-order by p.bucket_start desc, p.draw{{if .WithSpans}}, t.part, t.start_time, t.end_time desc nulls last, {{dialect.Bytewise "t.span_id"}}{{end}}
 {{- end}}

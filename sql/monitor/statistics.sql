@@ -10,7 +10,7 @@ segment_sizes as (
     {{- if .ErrorSQL}},
     min(case when {{.Column}}_error is not null then unit_id end) as {{.Column}}_first_error{{end}}
   {{- end}}{{end}}
-  from {{.Table}}
+  from assay_units
   where matched
   group by bucket_start{{if .Segments}}, segment{{end}}
 )
@@ -24,7 +24,7 @@ segment_sizes as (
 with {{template "segment sizes" .}},
 segmented_units as (
   select u.*, {{template "folded segment" .}} as shown_segment
-  from {{.Table}} u
+  from assay_units u
   left join segment_sizes z on z.bucket_start = u.bucket_start and z.segment = u.segment and z.size_rank > {{.MaxSegments}}
 )
 {{end -}}
@@ -54,7 +54,7 @@ from segmented_units
 group by grouping sets ((bucket_start), (bucket_start, shown_segment))
 having grouping(shown_segment) = 1 or shown_segment is not null
 {{- else}}
-from {{.Table}}
+from assay_units
 group by bucket_start
 {{- end}}
 {{- end}}

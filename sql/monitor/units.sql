@@ -1,10 +1,3 @@
-{{define "create units" -}}
-create {{if not dialect.Traits.TransactionalDDL}}or replace {{end}}temporary table {{.Table}} as
-{{template "units" .}}
-{{- end}}
-
-{{define "drop units"}}drop table {{.Table}}{{end}}
-
 {{/* A narrow row a unit. This is the only pass that evaluates filters, segments and checks. */}}
 {{define "units" -}}
 with {{template "span copies" .}},

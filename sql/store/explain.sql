@@ -22,24 +22,3 @@ from (
 where place <= {{.Limit}}
 order by in_alert, place
 {{end}}
-
-{{/*
-These two list their ids and join nothing: on scores that were just written,
-Postgres expects one row, and would scan the source again for each.
-*/}}
-{{define "conversation traces"}}
-select distinct conversation_id, trace_id
-from (
-    {{.Source}}
-) s
-where conversation_id in ({{strs .IDs}}) and trace_id is not null
-{{end}}
-
-{{define "compared spans"}}
-select trace_id, span_id, kind, name, status, model, workflow, task, left(md5(system_prompt), 8) as system_prompt,
-  cast(attributes as {{type "text"}}) as attributes
-from (
-    {{.Source}}
-) s
-where trace_id in ({{strs .IDs}})
-{{end}}

@@ -63,7 +63,7 @@ update {{table "leases"}} set {{template "extend" .Lease}}, followed_until = {{t
 {{template "held by this run" .Lease}}
 {{end}}
 
-{{define "fence tests"}}
+{{define "fence evaluation"}}
 update {{table "leases"}} set {{template "extend" .}}, untested_from = null {{template "held by this run" .}}
 {{end}}
 

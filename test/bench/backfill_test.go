@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 )
@@ -49,10 +51,8 @@ func (w workspace) backfillBesideSQL(backend testutil.Backend, scope string) {
 	var byHand time.Duration
 	var want answers
 	w.withStore(backend, func(s *store.Store) {
-		w.check(s.Transact(w.b.Context(), func(tx *store.Store) error {
-			if settings := s.Traits().ForScans; settings != "" { // the same memory as Assay asks for
-				w.check(tx.Exec(w.b.Context(), settings))
-			}
+		begin := cmp.Or(s.Warehouse.Traits().BeginScan, "begin") // with the same memory as Assay asks for
+		w.check(s.Database().Transact(w.b.Context(), begin, func(tx *database.Tx) error {
 			byHand = timed(func() { want = w.byHand(tx, scope) })
 			return nil
 		}))
@@ -62,8 +62,8 @@ func (w workspace) backfillBesideSQL(backend testutil.Backend, scope string) {
 		if got := w.published(s, scope); got != want {
 			w.b.Fatalf("Assay counted %v, and the hand-written SQL %v", got, want)
 		}
-		w.check(s.Exec(w.b.Context(), "delete from assay.buckets"))
-		w.check(s.Exec(w.b.Context(), "delete from assay.leases"))
+		w.check(s.Database().Exec(w.b.Context(), "delete from assay.buckets"))
+		w.check(s.Database().Exec(w.b.Context(), "delete from assay.leases"))
 	})
 	w.assay("run", scope, "--now", stamp(weekStart.Add(week-time.Hour)))
 	hourly := w.assay("run", scope, "--now", stamp(weekStart.Add(week)))
@@ -78,11 +78,11 @@ func (w workspace) backfillBesideSQL(backend testutil.Backend, scope string) {
 	w.b.ReportMetric(brief.wall.Seconds(), "hourly-with-2h-reach-s")
 }
 
-func (w workspace) byHand(s *store.Store, scope string) (total answers) {
+func (w workspace) byHand(s *database.Tx, scope string) (total answers) {
 	data := struct{ Window, ID string }{
-		fmt.Sprintf("agent = 'bench' and start_time >= %s and start_time < %s", s.Time(weekStart), s.Time(weekStart.Add(week))), unitIDs[scope],
+		fmt.Sprintf("agent = 'bench' and start_time >= %s and start_time < %s", s.Engine.Time(weekStart), s.Engine.Time(weekStart.Add(week))), unitIDs[scope],
 	}
-	file := s.Name() + ".sql"
+	file := s.Engine.Name() + ".sql"
 	units := w.render(file, scope, data)
 	w.check(s.Each(w.b.Context(), units+w.render(file, "checks", data), func(rows *sqlx.Rows) error {
 		values, err := rows.SliceScan()
@@ -106,7 +106,7 @@ func (w workspace) published(s *store.Store, monitor string) (total answers) {
 	for _, check := range []string{"words", "length", "json", "calm"} {
 		sums = append(sums, "cast(sum(passed_sum) filter (where evaluator = '"+check+"') as bigint)")
 	}
-	w.check(s.Each(w.b.Context(), "select "+strings.Join(sums, ", ")+" from assay.metrics where monitor = '"+monitor+"'", func(rows *sqlx.Rows) error {
+	w.check(s.Database().Each(w.b.Context(), "select "+strings.Join(sums, ", ")+" from assay.metrics where monitor = '"+monitor+"'", func(rows *sqlx.Rows) error {
 		return rows.Scan(&total[0], &total[1], &total[2], &total[3], &total[4])
 	}))
 	return total

@@ -98,13 +98,13 @@ func BenchmarkLoadColumns(b *testing.B) {
 
 		s := backend.StoreAt(b, own.Options)
 		bulk := func() {
-			w.check(s.Exec(b.Context(), fmt.Sprintf(duckDBLoad, s.Schema, path)))
+			w.check(s.Database().Exec(b.Context(), fmt.Sprintf(duckDBLoad, s.Schema, path)))
 			w.check(s.Close())
 		}
 		if backend.Name == "postgres" {
 			csv := filepath.Join(own.Dir, "spans.csv")
 			duck := testutil.DuckDB.Store(b)
-			w.check(duck.Exec(b.Context(), fmt.Sprintf(duckDBLoad+"; copy (select agent, %s from assay.spans) to '%s'", "assay", path, loadedColumns, csv)))
+			w.check(duck.Database().Exec(b.Context(), fmt.Sprintf(duckDBLoad+"; copy (select agent, %s from assay.spans) to '%s'", "assay", path, loadedColumns, csv)))
 			conn, err := pgx.Connect(b.Context(), own.URL)
 			w.check(err)
 			defer conn.Close(b.Context())

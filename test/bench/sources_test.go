@@ -46,11 +46,11 @@ func BenchmarkLoadFormats(b *testing.B) {
 		w := newWorkspace(b, testutil.DuckDB)
 		path, _ := w.stream("spans.jsonl", columnRows(spans, 700))
 		duck := testutil.DuckDB.Store(b)
-		w.check(duck.Exec(b.Context(), fmt.Sprintf(duckDBLoad, duck.Schema, path)))
+		w.check(duck.Database().Exec(b.Context(), fmt.Sprintf(duckDBLoad, duck.Schema, path)))
 		for _, format := range []string{"jsonl", "jsonl.gz", "jsonl.zst", "csv", "parquet"} {
 			b.Run(format, func(b *testing.B) {
 				file := filepath.Join(w.Dir, "copy."+format)
-				w.check(duck.Exec(b.Context(), fmt.Sprintf("copy (select %s from %s.spans) to '%s'", loadedColumns, duck.Schema, file)))
+				w.check(duck.Database().Exec(b.Context(), fmt.Sprintf("copy (select %s from %s.spans) to '%s'", loadedColumns, duck.Schema, file)))
 				reportLoad(b, spans, file)
 			})
 		}

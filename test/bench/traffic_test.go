@@ -24,7 +24,7 @@ func (w workspace) withStore(backend testutil.Backend, use func(*store.Store)) {
 	warehouse, err := backend.Open(w.b.Context(), w.Options)
 	w.check(err)
 	defer warehouse.Close()
-	s, err := store.Open(w.b.Context(), warehouse, w.Schema)
+	s, err := store.Open(w.b.Context(), warehouse, w.Schema, nil)
 	w.check(err)
 	use(s)
 }
@@ -49,12 +49,12 @@ func (w workspace) makeTraffic(s *store.Store, spans int, length time.Duration) 
 	statement := w.render("spans.sql", "spans.sql", struct {
 		Spans, Micros      int64
 		Start, Words, JSON string
-	}{int64(spans), length.Microseconds() / int64(spans), s.Time(weekStart), s.String(words.String()), s.Type(dialects.JSON)})
+	}{int64(spans), length.Microseconds() / int64(spans), s.Warehouse.Time(weekStart), s.Warehouse.String(words.String()), s.Warehouse.Type(dialects.JSON)})
 	statements := []string{statement, "vacuum analyze assay.spans", "checkpoint"}
-	if s.Name() == "duckdb" {
+	if s.Warehouse.Name() == "duckdb" {
 		statements = []string{strings.ReplaceAll(statement, " / ", " // "), "checkpoint"}
 	}
 	for _, statement := range statements {
-		w.check(s.Exec(w.b.Context(), statement))
+		w.check(s.Database().Exec(w.b.Context(), statement))
 	}
 }

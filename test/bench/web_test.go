@@ -103,7 +103,7 @@ func longProject(b *testing.B, backend testutil.Backend, hours int) (workspace, 
 
 func fillResults(ctx context.Context, s *store.Store, start time.Time, hours int) error {
 	script := strings.NewReplacer(
-		"START", s.Time(start), "HOURS", fmt.Sprint(hours), "FLOAT", s.Type(dialects.Float), "assay.", s.Schema+".",
+		"START", s.Warehouse.Time(start), "HOURS", fmt.Sprint(hours), "FLOAT", s.Warehouse.Type(dialects.Float), "assay.", s.Schema+".",
 		"EVALUATORS", "(values ('completion'), ('words')) evaluators(e)",
 		"COLUMNS", `version, bucket_end, population, scored, not_applicable, errors, mean, stddev, min_value, max_value, p50, p95,
 			mean_score, pass_rate, ci_low, ci_high, effective_n, weight, value_sum, passed_sum, cost_usd`,
@@ -112,7 +112,7 @@ func fillResults(ctx context.Context, s *store.Store, start time.Time, hours int
 	).Replace(yearOfResults)
 	return s.Pinned(ctx, func(s *store.Store) error {
 		for statement := range strings.SplitSeq(script, ";\n") {
-			if err := s.Exec(ctx, statement); err != nil {
+			if err := s.Database().Exec(ctx, statement); err != nil {
 				return err
 			}
 		}

@@ -12,7 +12,9 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/config"
+	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
@@ -87,7 +89,7 @@ func TestADivisionByZeroIsAnErrorOfItsUnit(t *testing.T) {
 		f.insert(retried("10:10", "0", "2")...)
 		f.runAt(f.monitor("m", "check = { type = 'sql', sql = '10 / "+retries+"' }"), "12:00")
 		zero := "error|-"
-		if f.store.Name() == "duckdb" { // where it is infinity
+		if f.store.Warehouse.Name() == "duckdb" { // where it is infinity
 			zero = "not_applicable|-"
 		}
 		f.expect("select status, value from @.scores", zero, "ok|5")
@@ -139,7 +141,7 @@ func TestTheSearchForBadRowsIsBounded(t *testing.T) {
 		f.insert(retried("09:10", append(strings.Fields(strings.Repeat("n/a ", 200)), "1")...)...)
 		f.insert(retried("10:10", append(numbered("text", 500), "1")...)...)
 		failures := 0
-		f.Store = store.Attach(countingWarehouse{f.store.Warehouse, &failures}, f.store.Schema)
+		f.Session = f.service.NewSession(f.Project, store.Attach(countingWarehouse{f.store.Warehouse, &failures}, f.store.Schema, database.Options{}))
 		report := f.runAt(f.monitor("m", retriesCheck+plainCheck), "12:00")
 
 		f.expect("select bucket_start, evaluator, scored, errors from @.metrics where population > 0",
@@ -198,7 +200,7 @@ func TestPreviewAndUnitsShowABadRowAsAnError(t *testing.T) {
 		}
 
 		status := ""
-		f.must(f.Units(f.ctx, m, runner.Selection{IDs: []string{"10:10-1/s"}}, func(found *runner.Found) error {
+		f.must(f.Units(f.ctx, m, source.Selection{IDs: []string{"10:10-1/s"}}, func(found *source.Found) error {
 			status = found.Checks["retries"].Status
 			return nil
 		}))

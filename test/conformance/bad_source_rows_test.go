@@ -180,10 +180,10 @@ func TestASurveyNamesEachMappingThatSomeRowsDoNotFit(t *testing.T) {
 		f.must(err)
 		source, err := compile.NewSource(f.store.Warehouse, f.store.Schema, agent)
 		f.must(err)
-		f.must(source.Bind(f.ctx, f.store))
-		survey, err := source.Survey(f.ctx, f.store)
+		f.must(source.Bind(f.ctx, f.store.Database()))
+		survey, err := source.Survey(f.ctx, f.store.Database())
 		f.must(err)
-		told, err := source.Unreadable(f.ctx, f.store, survey.Range())
+		told, err := source.Unreadable(f.ctx, f.store.Database(), survey.Range())
 		f.must(err)
 		for _, fault := range source.Faults() {
 			told = append(told, fault.String())

@@ -9,10 +9,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
-	"github.com/assay/assay/runner"
 	"github.com/assay/assay/sql/compile"
 )
 
@@ -47,8 +47,8 @@ func (f *fixture) expectContexts(spans []trace.Span) {
 	}
 	units := 0
 	for _, scope := range []string{"scope = 'span'", "scope = 'trace'\nmax_duration = '24h'"} {
-		selection := runner.Selection{Fields: []string{"context"}}
-		f.must(f.Units(f.ctx, f.monitor("m", scope+wordsCheck), selection, func(found *runner.Found) error {
+		selection := source.Selection{Fields: []string{"context"}}
+		f.must(f.Units(f.ctx, f.monitor("m", scope+wordsCheck), selection, func(found *source.Found) error {
 			units++
 			if got := found.Fields["context"]; got != want[found.ID] {
 				f.t.Errorf("the context of %s is %.200q, want %.200q", found.ID, got, want[found.ID])

@@ -31,8 +31,8 @@ func dashboardSQL(t *testing.T, heading, schema string) string {
 // fillDashboards writes a busy hour and a quiet one, whose rates must not count alike, and a new version.
 func fillDashboards(t *testing.T, s *store.Store) {
 	monday := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
-	at := func(days int) string { return s.Time(monday.AddDate(0, 0, days)) }
-	recent := func(days int) string { return s.Time(time.Now().AddDate(0, 0, -days)) }
+	at := func(days int) string { return s.Warehouse.Time(monday.AddDate(0, 0, days)) }
+	recent := func(days int) string { return s.Warehouse.Time(time.Now().AddDate(0, 0, -days)) }
 	const figures = "version, population, scored, weight, value_sum, passed_sum, not_applicable, errors, effective_n, cost_usd"
 	for table, rows := range map[string][]string{
 		"metrics (monitor, evaluator, bucket_start, bucket_end, day, " + figures + ")": {
@@ -50,11 +50,11 @@ func fillDashboards(t *testing.T, s *store.Store) {
 		},
 		"runs (run_id, monitor, started_at, as_of, status, judge_calls, cache_hits, cost_usd, buckets, in_window, matched, sampled, scored, not_applicable, errors)": {
 			fmt.Sprintf("'r1', 'm', %[1]s, %[1]s, 'ok', 100, 0, 0.25, 0, 0, 0, 0, 0, 0, 0", at(0)),
-			fmt.Sprintf("'r2', 'm', %[1]s, %[1]s, 'failed', 50, 7, 0.125, 0, 0, 0, 0, 0, 0, 0", s.Time(monday.Add(23*time.Hour))),
+			fmt.Sprintf("'r2', 'm', %[1]s, %[1]s, 'failed', 50, 7, 0.125, 0, 0, 0, 0, 0, 0, 0", s.Warehouse.Time(monday.Add(23*time.Hour))),
 			fmt.Sprintf("'r3', 'm', %[1]s, %[1]s, 'ok', 0, 9, 0, 0, 0, 0, 0, 0, 0, 0", at(1)),
 		},
 	} {
-		if err := s.Exec(t.Context(), "insert into "+s.Schema+"."+table+" select "+strings.Join(rows, " union all select ")); err != nil {
+		if err := s.Database().Exec(t.Context(), "insert into "+s.Schema+"."+table+" select "+strings.Join(rows, " union all select ")); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -66,14 +66,15 @@ func fillDashboards(t *testing.T, s *store.Store) {
 	second.State = results.AlertResolved
 	second.AcknowledgedAt = &sunday
 	second.ResolvedAt = &sunday
-	if err := s.SaveAlerts(t.Context(), []results.Alert{first, second}, nil); err != nil {
+	save := func(tx *store.Tx) error { return tx.SaveAlerts(t.Context(), []results.Alert{first, second}, nil) }
+	if err := s.Transact(t.Context(), save); err != nil {
 		t.Fatal(err)
 	}
 }
 
 func rowsAsText(t *testing.T, s *store.Store, query string) (lines []string) {
 	t.Helper()
-	err := s.Each(t.Context(), query, func(rows *sqlx.Rows) error {
+	err := s.Database().Each(t.Context(), query, func(rows *sqlx.Rows) error {
 		values, err := rows.SliceScan()
 		for i, value := range values {
 			if date, is := value.(time.Time); is {
@@ -94,14 +95,14 @@ func becomeReader(t *testing.T, s *store.Store) (leave func()) {
 	role := "reader_" + strings.ToLower(rand.Text()[:10])
 	run := func(script string) {
 		for statement := range strings.SplitSeq(script, ";") {
-			if err := s.Exec(t.Context(), strings.ReplaceAll(statement, "assay_reader", role)); err != nil {
+			if err := s.Database().Exec(t.Context(), strings.ReplaceAll(statement, "assay_reader", role)); err != nil {
 				t.Fatal(err)
 			}
 		}
 	}
 	run(dashboardSQL(t, "A read-only role", s.Schema) + "set role assay_reader")
 	for _, forbidden := range []string{"delete from %s.metrics", "select input from %s.scores", "select input from %s.spans"} {
-		if err := s.Exec(t.Context(), fmt.Sprintf(forbidden, s.Schema)); err == nil || !strings.Contains(err.Error(), "permission denied") {
+		if err := s.Database().Exec(t.Context(), fmt.Sprintf(forbidden, s.Schema)); err == nil || !strings.Contains(err.Error(), "permission denied") {
 			t.Errorf("%s: got %v, want it denied", forbidden, err)
 		}
 	}

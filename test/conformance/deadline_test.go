@@ -11,6 +11,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
@@ -25,7 +26,7 @@ func reopen(t *testing.T, backend testutil.Backend, options dialects.Options) *s
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { warehouse.Close() })
-	return store.Attach(warehouse, options.Schema)
+	return store.Attach(warehouse, options.Schema, database.Options{})
 }
 
 // fixtureAt is a fixture on a warehouse that the test can also reach by other means.
@@ -60,12 +61,12 @@ func TestEveryKindOfStatementHasADeadline(t *testing.T) {
 			from @.calls a cross join @.calls b cross join @.calls c cross join @.calls d`)
 
 		ctx := context.WithoutCancel(t.Context())
-		_, describeErr := s.Describe(ctx, endless)
+		_, describeErr := s.Database().Describe(ctx, endless)
 		for name, err := range map[string]error{
 			"Describe": describeErr,
-			"Exec":     s.Exec(ctx, endless),
-			"Each":     s.Each(ctx, endless, func(*sqlx.Rows) error { return nil }),
-			"Transact": s.Transact(ctx, func(tx *store.Store) error { return tx.Exec(ctx, endless) }),
+			"Exec":     s.Database().Exec(ctx, endless),
+			"Each":     s.Database().Each(ctx, endless, func(*sqlx.Rows) error { return nil }),
+			"Transact": s.Database().Transact(ctx, "begin", func(tx *database.Tx) error { return tx.Exec(ctx, endless) }),
 		} {
 			if !errors.Is(err, dialects.ErrStalled) || !strings.Contains(err.Error(), "warehouse.statement_timeout") {
 				t.Errorf("%s: %v", name, err)
@@ -92,7 +93,7 @@ func TestTheDeadlineSparesASlowLoadAndASlowReader(t *testing.T) {
 			t.Fatalf("stored %d: %v", saved.Stored, err)
 		}
 		read := 0
-		err = s.Each(t.Context(), "select trace_id from "+s.Schema+".spans", func(*sqlx.Rows) error {
+		err = s.Database().Each(t.Context(), "select trace_id from "+s.Schema+".spans", func(*sqlx.Rows) error {
 			read++
 			if read == 1 {
 				dawdle()
@@ -111,11 +112,11 @@ func TestALockedSourceFailsTheRun(t *testing.T) {
 	f := fixtureAt(t, testutil.Postgres, options)
 	f.expect("select current_setting('lock_timeout')", "20s")
 	f.insert(reply("a", "10:10", "one"))
-	f.Store = reopen(t, testutil.Postgres, withParameter(t, options, "lock_timeout", "200"))
+	f.Session = f.service.NewSession(f.Project, reopen(t, testutil.Postgres, withParameter(t, options, "lock_timeout", "200")))
 
 	for table, agent := range map[string]string{"calls": "support", "spans": "loaded"} {
 		m := f.monitor(agent, "agent = '"+agent+"'"+wordsCheck)
-		f.must(f.store.Transact(f.ctx, func(other *store.Store) error {
+		f.must(f.store.Database().Transact(f.ctx, "begin", func(other *database.Tx) error {
 			f.must(other.Exec(f.ctx, f.sql("lock table @."+table)))
 			for _, from := range []time.Time{{}, at("10:00")} {
 				_, err := f.Run(f.ctx, m, runner.Options{From: from, Now: at("12:00")})
@@ -133,7 +134,7 @@ func TestAWriteWaitsItsTurnPastTheLockTimeoutOfReads(t *testing.T) {
 	t.Parallel()
 	s := testutil.Postgres.Store(t)
 	var timeout string
-	err := s.Exclusively(t.Context(), func(tx *store.Store) error {
+	err := s.Database().Transact(t.Context(), s.Warehouse.StoreTraits().Begin, func(tx *database.Tx) error {
 		return tx.Each(t.Context(), "show lock_timeout", func(rows *sqlx.Rows) error { return rows.Scan(&timeout) })
 	})
 	if err != nil || timeout != "0" {

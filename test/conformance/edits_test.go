@@ -140,7 +140,7 @@ func TestAVersionCoversWhatAResultMeansAndNothingElse(t *testing.T) {
 	version := func(monitor, agent, model string) string {
 		settings := "[agents.support]\ntable = 'calls'\n" + agent + "\n" + f.judge.Settings("default") + model
 		f.Project.Settings = monitors.ParseSettings([]byte(settings), "", os.LookupEnv, new(monitors.Problems))
-		return f.Version(f.monitor("m", monitor), "e")
+		return f.monitor("m", monitor).Evaluator("e").Version
 	}
 	for name, c := range map[string]struct {
 		before, after string
@@ -173,7 +173,7 @@ func TestAnIncidentOutlivesAnEditAndEndsWithItsCondition(t *testing.T) {
 				t.Errorf("after %d hours: %+v", hours, changes)
 			}
 		}
-		f.expect("select state, version from @.alerts", "open|"+f.Version(edited, "rated"))
+		f.expect("select state, version from @.alerts", "open|"+edited.Evaluator("rated").Version)
 
 		dry := after(4)
 		dry.DryRun = true
@@ -279,7 +279,7 @@ func TestRetentionKeepsWhatIsNewOrInUseOrAnothers(t *testing.T) {
 		f.run(alerting, backfill)
 		f.expect(days, "02 00:00|21 00:00")
 
-		f.exec("update @.verdicts set created_at = " + f.store.Time(hour(0)))
+		f.exec("update @.verdicts set created_at = " + f.store.Warehouse.Time(hour(0)))
 		f.hourly(27*24, 27*24+1, 1, 1)
 		f.run(m, after(28*24))
 		f.expect(days, "29 00:00|29 00:00")
@@ -304,7 +304,7 @@ func TestARunWithItsClockAheadIsTakenBack(t *testing.T) {
 		if h := f.health(m); h.State != "ok" {
 			t.Errorf("with the right clock: %+v", h)
 		}
-		f.expect("select count(*) from @.metrics where bucket_end > "+f.store.Time(time.Now()), "0")
+		f.expect("select count(*) from @.metrics where bucket_end > "+f.store.Warehouse.Time(time.Now()), "0")
 	})
 }
 
@@ -321,7 +321,7 @@ func TestVersionsOfFormat8AreCarriedOver(t *testing.T) {
 		if report := f.run(m, after(3)); len(report.Edits)+len(report.Alerts) > 0 {
 			t.Errorf("the upgrade gave %q and %+v", report.Edits, report.Alerts)
 		}
-		f.expect("select version from @.scores union select version from @.metrics union select version from @.alerts", f.Version(m, "rated"))
+		f.expect("select version from @.scores union select version from @.metrics union select version from @.alerts", m.Evaluator("rated").Version)
 	})
 }
 

@@ -17,17 +17,16 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/evaluators/judge/openai"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/service"
+	"github.com/assay/assay/internal/service/servicetest"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
-	"github.com/assay/assay/runner/scoring"
 )
 
 // failer is a test, or one case of a property.
@@ -40,12 +39,13 @@ type failer interface {
 // fixture is a project on a warehouse, with a judge. The agent "support" reads
 // the table calls in place, which has the span fields as columns and may hold copies.
 type fixture struct {
-	t     failer
-	ctx   context.Context
-	dir   string
-	store *store.Store
-	judge *judgetest.Server
-	*runner.Runner
+	t       failer
+	ctx     context.Context
+	dir     string
+	store   *store.Store
+	judge   *judgetest.Server
+	service *service.Service
+	*service.Session
 }
 
 var callColumns = []dialects.Column{
@@ -59,7 +59,7 @@ var callColumns = []dialects.Column{
 
 func newFixture(t *testing.T, backend testutil.Backend) *fixture {
 	options := backend.New(t)
-	f := &fixture{t: t, ctx: t.Context(), dir: options.Dir, store: backend.StoreAt(t, options), judge: judgetest.New(t)}
+	f := &fixture{t: t, ctx: t.Context(), dir: options.Dir, store: backend.StoreAt(t, options), judge: judgetest.New(t), service: servicetest.New(t, service.Options{})}
 	f.createTable("calls", callColumns)
 	f.configure("")
 	return f
@@ -82,7 +82,7 @@ func (f *fixture) sql(text string) string { return strings.ReplaceAll(text, "@."
 
 func (f *fixture) exec(statement string) {
 	f.t.Helper()
-	f.must(f.store.Exec(f.ctx, f.sql(statement)))
+	f.must(f.store.Database().Exec(f.ctx, f.sql(statement)))
 }
 
 // configure writes assay.toml, with further tables.
@@ -93,7 +93,7 @@ func (f *fixture) configure(further string) {
 	p, err := config.Load(config.Options{Dir: f.dir})
 	f.must(err)
 	f.must(p.Problems().Err())
-	f.Runner = &runner.Runner{Project: p, Store: f.store, Scoring: scoring.NewEngine(judge.Providers{"openai": openai.Open})}
+	f.Session = f.service.NewSession(p, f.store)
 }
 
 // monitor parses a monitor, of the agent support unless it names another.
@@ -112,17 +112,17 @@ func (f *fixture) createTable(name string, columns []dialects.Column) {
 	f.t.Helper()
 	var declared []string
 	for _, column := range columns {
-		declared = append(declared, column.Name+" "+f.store.Type(column.Type))
+		declared = append(declared, column.Name+" "+f.store.Warehouse.Type(column.Type))
 	}
 	f.exec("create table @." + name + " (" + strings.Join(declared, ", ") + ")")
 }
 
 func (f *fixture) appendRows(name string, columns []dialects.Column, rows [][]driver.Value) {
 	f.t.Helper()
-	conn, err := f.store.DB().Conn(f.ctx)
+	conn, err := f.store.Warehouse.DB().Conn(f.ctx)
 	f.must(err)
 	defer conn.Close()
-	f.must(f.store.Append(f.ctx, conn, dialects.Table{Schema: f.store.Schema, Name: name, Columns: columns}, func(yield func([]driver.Value, error) bool) {
+	f.must(f.store.Warehouse.Append(f.ctx, conn, dialects.Table{Schema: f.store.Schema, Name: name, Columns: columns}, func(yield func([]driver.Value, error) bool) {
 		for i := 0; i < len(rows) && yield(slices.Clone(rows[i]), nil); i++ {
 		}
 	}))
@@ -200,12 +200,12 @@ func (f *fixture) runAt(m *config.Monitor, clock string) *runner.Report {
 func (f *fixture) rows(query string) []string {
 	f.t.Helper()
 	lines := []string{}
-	f.must(f.store.Each(f.ctx, f.sql(query), func(rows *sqlx.Rows) error {
+	f.must(f.store.Database().Each(f.ctx, f.sql(query), func(rows *sqlx.Rows) error {
 		values, err := rows.SliceScan()
 		types, _ := rows.ColumnTypes()
 		cells := make([]string, len(values))
 		for i, value := range values {
-			cells[i] = spell(value, f.store.TypeOf(types[i]))
+			cells[i] = spell(value, f.store.Warehouse.TypeOf(types[i]))
 		}
 		lines = append(lines, strings.Join(cells, "|"))
 		return err
@@ -264,7 +264,7 @@ func property(t *testing.T, f *fixture, cases int, holds func(*rapid.T, *fixture
 	if more, err := strconv.Atoi(os.Getenv("CASES")); err == nil {
 		cases = more
 	}
-	if f.store.Name() == "snowflake" {
+	if f.store.Warehouse.Name() == "snowflake" {
 		cases = max(1, cases/5)
 	}
 	for name, value := range map[string]string{"rapid.checks": strconv.Itoa(cases), "rapid.seed": os.Getenv("SEED") + "1", "rapid.nofailfile": "true", "rapid.shrinktime": "10s"} {

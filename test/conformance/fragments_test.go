@@ -97,7 +97,7 @@ func TestFragmentsAgreeWithGo(t *testing.T) {
 			selected = append(selected, fmt.Sprintf("%s as fragment_%d", fragment.sql, i))
 		}
 		seen := 0
-		f.must(f.store.Each(f.ctx, "select "+strings.Join(selected, ", ")+f.sql(" from @.texts"), func(rows *sqlx.Rows) error {
+		f.must(f.store.Database().Each(f.ctx, "select "+strings.Join(selected, ", ")+f.sql(" from @.texts"), func(rows *sqlx.Rows) error {
 			values, err := rows.SliceScan()
 			for i, fragment := range list {
 				want := "-"
@@ -122,9 +122,9 @@ func TestLiteralsStayText(t *testing.T) {
 		texts := slices.Concat(awkwardTexts()[:60], []string{"nul\x00byte", "broken\xff", `'; drop table calls; --`, `\'`})
 		var literals []string
 		for _, text := range texts {
-			literals = append(literals, f.store.String(text))
+			literals = append(literals, f.store.Warehouse.String(text))
 		}
-		f.must(f.store.Each(f.ctx, "select "+strings.Join(literals, ", "), func(rows *sqlx.Rows) error {
+		f.must(f.store.Database().Each(f.ctx, "select "+strings.Join(literals, ", "), func(rows *sqlx.Rows) error {
 			values, err := rows.SliceScan()
 			for i, text := range texts {
 				if values[i] != dialects.CleanText(text) {
@@ -139,7 +139,7 @@ func TestLiteralsStayText(t *testing.T) {
 func TestChecksumNoticesSwappedValues(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
 		checksum := func() string {
-			return f.rows("select cast(sum(" + f.store.Hash([]string{"trace_id", "output"}) + ") as varchar) from @.calls")[0]
+			return f.rows("select cast(sum(" + f.store.Warehouse.Hash([]string{"trace_id", "output"}) + ") as varchar) from @.calls")[0]
 		}
 		f.insert(reply("a", "10:00", "yes"), reply("b", "10:00", "no"))
 		before := checksum()

@@ -17,6 +17,8 @@ import (
 	"github.com/assay/assay/internal/health"
 	"github.com/assay/assay/internal/notify/notifytest"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/service"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -31,7 +33,7 @@ func (f *fixture) health(m *config.Monitor) health.Health {
 	f.Project.Monitors = []*config.Monitor{m}
 	statuses, err := f.Status(f.ctx, at("12:00"))
 	f.must(err)
-	return statuses[slices.IndexFunc(statuses, func(s runner.MonitorStatus) bool { return s.Monitor == m.Name })].Health
+	return statuses[slices.IndexFunc(statuses, func(s service.MonitorStatus) bool { return s.Monitor == m.Name })].Health
 }
 
 // withHook adds a webhook, and returns a check of what it has been sent since the last check, as "event failure".
@@ -241,13 +243,17 @@ func TestResolvingAlertsSideBySideClosesTheirIncident(t *testing.T) {
 		var people sync.WaitGroup
 		for _, id := range ids {
 			people.Go(func() {
-				if _, err := f.ResolveAlert(f.ctx, id, at("12:00")); err != nil {
+				if _, err := f.Resolve(f.ctx, id); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		people.Wait()
-		open, err := f.store.OpenThreads(f.ctx, "m")
+		var open []results.Thread
+		err := f.store.Transact(f.ctx, func(tx *store.Tx) (err error) {
+			open, err = tx.OpenThreads(f.ctx, "m")
+			return err
+		})
 		f.must(err)
 		if len(ids) != 7 || len(open) > 0 {
 			t.Errorf("after resolving %d alerts, the channel holds %+v", len(ids), open)

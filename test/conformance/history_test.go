@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/evaluators"
 	"github.com/assay/assay/internal/alert"
+	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
@@ -48,7 +50,7 @@ type storedMetrics struct {
 func newStoredMetrics(t *testing.T, backend testutil.Backend, conditions ...string) *storedMetrics {
 	s := backend.Store(t)
 	m := &storedMetrics{t: t, named: map[string]bool{}}
-	m.store = store.Attach(namingWarehouse{s.Warehouse, m.named}, s.Schema)
+	m.store = store.Attach(namingWarehouse{s.Warehouse, m.named}, s.Schema, database.Options{})
 	m.define(conditions...)
 	return m
 }
@@ -71,11 +73,11 @@ func (m *storedMetrics) define(conditions ...string) {
 func (m *storedMetrics) row(h int, label string, c tally) string {
 	rate := float64(c.passed) / float64(c.units)
 	return fmt.Sprintf("('m', 'ok', 'v1', %[1]s, %[2]s, '%[3]s', %[4]d, %[4]d, 0, 0, %[6]g, %[6]g, %[7]g, %[4]d, %[4]d, %[5]d, %[5]d, 0)",
-		m.store.Time(hour(h)), m.store.Time(hour(h+1)), label, c.units, c.passed, rate, math.Sqrt(rate*(1-rate)))
+		m.store.Warehouse.Time(hour(h)), m.store.Warehouse.Time(hour(h+1)), label, c.units, c.passed, rate, math.Sqrt(rate*(1-rate)))
 }
 
 func (m *storedMetrics) insert(table, label string, rows []string) {
-	m.check(m.store.Exec(m.t.Context(), fmt.Sprintf(`insert into %s.%s (monitor, evaluator, version, bucket_start, bucket_end, %s,
+	m.check(m.store.Database().Exec(m.t.Context(), fmt.Sprintf(`insert into %s.%s (monitor, evaluator, version, bucket_start, bucket_end, %s,
 		population, scored, not_applicable, errors, mean, pass_rate, stddev, effective_n, weight, value_sum, passed_sum, cost_usd)
 		values %s`, m.store.Schema, table, label, strings.Join(rows, ", "))))
 }
@@ -116,7 +118,7 @@ func (m *storedMetrics) decide(from, to int, pageSize int64) decided {
 	test := alert.Evaluation{Monitor: m.monitor, Stored: slices.Clone(m.alerts), From: hour(from), Now: hour(to).Add(20 * time.Minute)}
 	var queries []results.HistoryQuery
 	for i := range m.monitor.Alerts {
-		c := alert.Condition{Alert: &m.monitor.Alerts[i], Version: "v1", Scale: alert.PassOrFail, Calendar: m.monitor.Calendar}
+		c := alert.Condition{Alert: &m.monitor.Alerts[i], Version: "v1", Scale: evaluators.PassOrFail, Calendar: m.monitor.Calendar}
 		query := c.Query("m")
 		query.PageSize = cmp.Or(pageSize, query.PageSize)
 		test.Conditions = append(test.Conditions, c)
@@ -147,7 +149,9 @@ func (m *storedMetrics) decide(from, to int, pageSize int64) decided {
 }
 
 func (m *storedMetrics) save(d decided) {
-	m.check(m.store.ReplaceExpectations(m.t.Context(), "m", d.Evaluated, d.expectations))
+	m.check(m.store.Transact(m.t.Context(), func(tx *store.Tx) error {
+		return tx.ReplaceExpectations(m.t.Context(), "m", d.Evaluated, d.expectations)
+	}))
 	for _, a := range d.Alerts {
 		m.alerts = slices.DeleteFunc(m.alerts, func(old results.Alert) bool { return old.AlertID == a.AlertID })
 		m.alerts = append(m.alerts, a)

@@ -34,15 +34,15 @@ func TestAWarehousesErrorIsMaskedWhereverItCutsTheValue(t *testing.T) {
 	for _, backend := range []testutil.Backend{testutil.DuckDB, testutil.Postgres} {
 		t.Run(backend.Name, func(t *testing.T) {
 			s := backend.Store(t)
-			s.DB().MustExec(fmt.Sprintf("create table %s.texts (n integer, v text)", s.Schema))
+			s.Warehouse.DB().MustExec(fmt.Sprintf("create table %s.texts (n integer, v text)", s.Schema))
 			var texts []string
 			for _, value := range private {
 				texts = append(texts, value, strings.Repeat("é", 12)+" "+value+"\n"+strings.Repeat("a", 50), strings.Repeat("a", 35)+" "+value)
 			}
 			for n, text := range texts {
-				s.DB().MustExec(fmt.Sprintf("insert into %s.texts values ($1, $2)", s.Schema), n, text)
+				s.Warehouse.DB().MustExec(fmt.Sprintf("insert into %s.texts values ($1, $2)", s.Schema), n, text)
 				for _, conversion := range conversions[backend.Name] {
-					_, err := s.DB().Exec(fmt.Sprintf("select %s from %s.texts where n = %d", conversion, s.Schema, n))
+					_, err := s.Warehouse.DB().Exec(fmt.Sprintf("select %s from %s.texts where n = %d", conversion, s.Schema, n))
 					if err != nil && leak.MatchString(p.Mask(err.Error())) {
 						t.Errorf("%s: %s", conversion, p.Mask(err.Error()))
 					}

@@ -11,13 +11,13 @@ import (
 func TestANewerFormatIsRefused(t *testing.T) {
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
-		if _, err := store.Open(t.Context(), s.Warehouse, s.Schema); err != nil {
+		if _, err := store.Open(t.Context(), s.Warehouse, s.Schema, nil); err != nil {
 			t.Fatalf("opening twice: %v", err)
 		}
-		if err := s.Exec(t.Context(), "insert into "+s.Schema+".migrations select 999, "+s.Now()+", 0"); err != nil {
+		if err := s.Database().Exec(t.Context(), "insert into "+s.Schema+".migrations select 999, "+s.Warehouse.Now()+", 0"); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := store.Open(t.Context(), s.Warehouse, s.Schema); err == nil || !strings.Contains(err.Error(), "format 999, from a newer Assay") {
+		if _, err := store.Open(t.Context(), s.Warehouse, s.Schema, nil); err == nil || !strings.Contains(err.Error(), "format 999, from a newer Assay") {
 			t.Fatalf("got %v", err)
 		}
 	})

@@ -14,7 +14,7 @@ import (
 func onEachServerConnection(f *fixture, query string) []string {
 	values := make([]string, testutil.PoolSize)
 	for i := range values {
-		tx, err := f.store.DB().BeginTxx(f.ctx, nil)
+		tx, err := f.store.Warehouse.DB().BeginTxx(f.ctx, nil)
 		f.must(err)
 		defer func() { f.must(tx.Rollback()) }()
 		f.must(tx.GetContext(f.ctx, &values[i], query))

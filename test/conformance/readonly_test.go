@@ -64,7 +64,7 @@ func TestAReadChangesNoTableAndWritesNoFile(t *testing.T) {
 		s := backend.Store(t)
 		folder := folderForAnyUser(t)
 		fill := strings.NewReplacer("TABLE_", s.Schema+".kept", "FOLDER_", folder).Replace
-		s.DB().MustExec(fill("create table TABLE_ as select 1 as n"))
+		s.Warehouse.DB().MustExec(fill("create table TABLE_ as select 1 as n"))
 		read := func(statement string) error {
 			return dialects.Read(t.Context(), s.Warehouse, fill(statement), func(rows *sql.Rows) error {
 				if !rows.Next() && rows.Err() == nil {
@@ -89,7 +89,7 @@ func TestAReadChangesNoTableAndWritesNoFile(t *testing.T) {
 			t.Error("a second statement was let through")
 		}
 		var sum int
-		if err := s.DB().Get(&sum, fill("select sum(n) from TABLE_")); err != nil || sum != 1 {
+		if err := s.Warehouse.DB().Get(&sum, fill("select sum(n) from TABLE_")); err != nil || sum != 1 {
 			t.Errorf("the table changed: its sum is %d, %v", sum, err)
 		}
 		if written, _ := os.ReadDir(folder); len(written) > 0 {

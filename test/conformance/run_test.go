@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/internal/health"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
@@ -38,7 +39,7 @@ func TestAFirstRunTakes24BucketsAndLaterRunsGoOn(t *testing.T) {
 		f.runAt(m, "12:14")
 		f.expect("select count(*), min(bucket_start), max(bucket_start), sum(population) from @.metrics", "24|01 09:00|02 08:00|1")
 		f.runAt(m, "12:15")
-		f.expect("select bucket_start, population, mean from @.metrics where bucket_start > "+f.store.Time(at("08:00")), "02 09:00|0|-", "02 10:00|0|-", "02 11:00|1|2")
+		f.expect("select bucket_start, population, mean from @.metrics where bucket_start > "+f.store.Warehouse.Time(at("08:00")), "02 09:00|0|-", "02 10:00|0|-", "02 11:00|1|2")
 		if report := f.runAt(m, "12:16"); report.Buckets != 0 || report.Status != results.RunOK {
 			t.Errorf("with nothing due: %+v", report.Run)
 		}
@@ -65,10 +66,10 @@ func TestALateRowUpdatesItsBucketOnlyWithinLookback(t *testing.T) {
 		f.runAt(m, "03 11:16")
 		f.expect(counted, "02 10:00|2|4")
 		f.Project.Monitors = append(f.Project.Monitors, m)
-		found, err := f.FindLateRows(f.ctx, []runner.MonitorStatus{{Monitor: m.Name, PublishedUntil: new(at("03 11:00"))}}, at("03 11:16"))
-		late := found[m.Name]
+		found, err := f.StatusDetails(f.ctx, nil, at("03 11:16"))
 		f.must(err)
-		if late == nil || *late != (runner.LateRows{Rows: 1, From: at("10:00"), To: at("11:00")}) {
+		late := found[0].Late
+		if late == nil || *late != (service.LateRows{Rows: 1, From: at("10:00"), To: at("11:00")}) {
 			t.Fatalf("late rows: %+v", late)
 		}
 		f.run(m, runner.Options{From: late.From, To: late.To, Now: at("03 11:16")})
@@ -104,8 +105,8 @@ func TestANewVersionAppliesToNewBuckets(t *testing.T) {
 		}
 		second := f.monitor("m", strings.Replace(rateJudge, "Rate", "Given {{input}}, rate", 1))
 		f.runAt(second, "12:15")
-		old := f.Version(first, "rated")
-		current := f.Version(second, "rated")
+		old := first.Evaluator("rated").Version
+		current := second.Evaluator("rated").Version
 		f.expect("select unit_id, version from @.scores", "a/s|"+old, "b/s|"+current)
 		f.expect("select version, population from @.daily_summary where population > 0", old+"|1", current+"|1")
 		f.run(second, runner.Options{From: at("10:00"), Now: at("12:15")})
@@ -220,7 +221,7 @@ func TestAMonitorThatAnotherRunnerHoldsIsSkipped(t *testing.T) {
 			t.Errorf("%+v", report.Run)
 		}
 
-		f.exec("update @.leases set expires_at = " + f.store.AddTime(f.store.Now(), -time.Second))
+		f.exec("update @.leases set expires_at = " + f.store.Warehouse.AddTime(f.store.Warehouse.Now(), -time.Second))
 		f.Project.Monitors = append(f.Project.Monitors, m)
 		statuses, err := f.Status(f.ctx, at("12:00"))
 		f.must(err)
@@ -279,7 +280,7 @@ func TestCredentialsReachNoJudgeAndNoTable(t *testing.T) {
 		b.Attributes = fmt.Sprintf(`{"key": "%sb"}`, key)
 		f.insert(a, b)
 		f.runAt(f.monitor("m", "segments = ['attributes.key']"+rateJudge), "12:00")
-		seen := slices.Concat(f.rows("select * from @.scores"), f.rows("select segment, cast(segment_values as "+f.store.Type(dialects.Text)+") from @.segment_metrics"))
+		seen := slices.Concat(f.rows("select * from @.scores"), f.rows("select segment, cast(segment_values as "+f.store.Warehouse.Type(dialects.Text)+") from @.segment_metrics"))
 		for _, call := range f.judge.Calls() {
 			seen = append(seen, call.Prompt)
 		}
@@ -295,7 +296,7 @@ func TestRetentionPrunesScoresAndVerdictsAndKeepsMetrics(t *testing.T) {
 		f.insert(reply("old", "10:10", "one"), reply("new", "09 10:10", "two"))
 		m := f.monitor("m", rateJudge)
 		f.run(m, runner.Options{From: at("10:00"), Now: at("09 12:00")})
-		f.exec("update @.verdicts set created_at = " + f.store.Time(at("12:00")) + " where unit_id = 'old/s'")
+		f.exec("update @.verdicts set created_at = " + f.store.Warehouse.Time(at("12:00")) + " where unit_id = 'old/s'")
 		f.exec("update @.buckets set published_at = bucket_end")
 		f.Project.Settings.Warehouse.Retention = &monitors.Duration{Duration: 7 * 24 * time.Hour}
 		f.runAt(m, "09 14:00")

@@ -37,7 +37,7 @@ func TestFilesAreReadInPlaceOnDuckDB(t *testing.T) {
 	} {
 		f.must(os.WriteFile(filepath.Join(f.dir, name), []byte(text), 0o600))
 	}
-	f.exec("copy (select '12345678901234567890' span_id, timestamptz '2026-03-02 10:10:00Z' start_time, '2026-01-02' as output, {a: 'b'} attributes) to " + f.store.String(filepath.Join(f.dir, "a.parquet")))
+	f.exec("copy (select '12345678901234567890' span_id, timestamptz '2026-03-02 10:10:00Z' start_time, '2026-01-02' as output, {a: 'b'} attributes) to " + f.store.Warehouse.String(filepath.Join(f.dir, "a.parquet")))
 	for _, format := range []string{"jsonl", "csv", "parquet"} {
 		f.configure("[agents.files]\nfiles = '*." + format + "'")
 		f.runAt(f.monitor(format, "agent = 'files'\nsegments = ['attributes.a']"+wordsCheck), "12:00")

@@ -71,7 +71,7 @@ func sampleHours(f *fixture, chances []float64, name, keys string) sampledHours 
 		Scored              int64
 		Failures, Low, High float64
 	}
-	f.must(f.store.DB().SelectContext(f.ctx, &metrics, f.sql(`select bucket_start as start, scored, 1 - pass_rate as failures, ci_low as low, ci_high as high
+	f.must(f.store.Warehouse.DB().SelectContext(f.ctx, &metrics, f.sql(`select bucket_start as start, scored, 1 - pass_rate as failures, ci_low as low, ci_high as high
 		from @.metrics where monitor = ? order by bucket_start`), name))
 	if len(metrics) != simulatedHours {
 		f.t.Fatalf("%s has %d hours", name, len(metrics))
@@ -93,7 +93,7 @@ func sampleHours(f *fixture, chances []float64, name, keys string) sampledHours 
 	s.cover /= usual
 
 	var alerts []struct{ First, Last time.Time }
-	f.must(f.store.DB().SelectContext(f.ctx, &alerts, f.sql(`select first_bucket as "first", last_bucket as "last"
+	f.must(f.store.Warehouse.DB().SelectContext(f.ctx, &alerts, f.sql(`select first_bucket as "first", last_bucket as "last"
 		from @.alerts where monitor = ? and segment = '*'`), name))
 	for _, a := range alerts {
 		during := chances[int(a.First.Sub(start).Hours()) : int(a.Last.Sub(start).Hours())+1]

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/trace"
-	"github.com/assay/assay/runner"
 )
 
 // tiedTraces has every trace of three spans with equal times: of any kinds, and with any one of them, or none, as the others' parent.
@@ -40,7 +40,7 @@ func TestSpansWithEqualTimesGiveOneLastAnswer(t *testing.T) {
 		f.must(err)
 		outputs := map[string]string{}
 		m := f.monitor("m", "agent = 'tied'\nscope = 'trace'"+wordsCheck)
-		f.must(f.Units(f.ctx, m, runner.Selection{Fields: []string{"last_completion"}}, func(found *runner.Found) error {
+		f.must(f.Units(f.ctx, m, source.Selection{Fields: []string{"last_completion"}}, func(found *source.Found) error {
 			output, _ := found.Field("output")
 			last, _ := found.Field("last_completion")
 			if output != last {

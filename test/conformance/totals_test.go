@@ -31,7 +31,7 @@ func TestTotalsDescribeTheUnitsOfTheirBuckets(t *testing.T) {
 			}
 			summary := stats.Summarize(units)
 			mean := "null"
-			at := s.Time(start.Add(time.Duration(hour) * time.Hour))
+			at := s.Warehouse.Time(start.Add(time.Duration(hour) * time.Hour))
 			all = append(all, units...)
 			if len(units) > 0 {
 				mean = fmt.Sprintf("%.12f", summary.Mean)
@@ -39,7 +39,7 @@ func TestTotalsDescribeTheUnitsOfTheirBuckets(t *testing.T) {
 			rows = append(rows, fmt.Sprintf("'m', 'e', 'v', '', %[1]s, %[1]s, 0, 0, 0, 0, 0, %[2]d, %[3]s, %[3]s, %[3]s, %.12[4]f, %.12f, %.12f, %.12f",
 				at, len(units), mean, summary.Stddev, summary.N, summary.Weight, summary.Weight*summary.Mean))
 		}
-		err := s.Exec(t.Context(), "insert into "+s.Schema+`.metrics (monitor, evaluator, version, day, bucket_start, bucket_end, population, not_applicable,
+		err := s.Database().Exec(t.Context(), "insert into "+s.Schema+`.metrics (monitor, evaluator, version, day, bucket_start, bucket_end, population, not_applicable,
 			errors, passed_sum, cost_usd, scored, mean, min_value, max_value, stddev, effective_n, weight, value_sum) select `+strings.Join(rows, " union all select "))
 		if err != nil {
 			t.Fatal(err)

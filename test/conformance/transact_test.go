@@ -15,7 +15,7 @@ func TestAnInterruptedTransactionIsNotLeftOpen(t *testing.T) {
 		s := backend.Store(t)
 		_ = s.Pinned(t.Context(), func(pinned *store.Store) error {
 			ctx, interrupt := context.WithCancel(t.Context())
-			_ = pinned.Transact(ctx, func(*store.Store) error {
+			_ = pinned.Transact(ctx, func(*store.Tx) error {
 				interrupt()
 				return nil
 			})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/runner"
@@ -19,7 +20,7 @@ import (
 func openUnchanged(t *testing.T, warehouse dialects.Warehouse, schema string) *store.Store {
 	t.Helper()
 	withModel := func(use func(*store.Store) error) error { return use(testutil.DuckDB.Store(t)) }
-	s, err := store.OpenUnchanged(t.Context(), warehouse, schema, withModel)
+	s, err := store.OpenUnchanged(t.Context(), warehouse, schema, nil, withModel)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +29,7 @@ func openUnchanged(t *testing.T, warehouse dialects.Warehouse, schema string) *s
 
 func (f *fixture) expectNoTable(table string) {
 	f.t.Helper()
-	_, err := f.store.Describe(f.ctx, f.sql("select * from "+table))
+	_, err := f.store.Database().Describe(f.ctx, f.sql("select * from "+table))
 	if !errors.Is(err, dialects.ErrNoTable) {
 		f.t.Errorf("reading %s: %v, want no such table", table, err)
 	}
@@ -40,11 +41,11 @@ func TestANewSchemaIsReadAndNotCreated(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
 		f.insert(replies("a", "10:10", "answer", 3)...)
 		f.Project.Settings.Warehouse.Schema = "untouched"
-		f.Store = openUnchanged(t, f.store.Warehouse, "untouched")
+		f.Session = f.service.NewSession(f.Project, openUnchanged(t, f.store.Warehouse, "untouched"))
 		for agent, want := range map[string]int{"support": 3, "never-loaded": 0} {
 			units := 0
 			m := f.monitor("m", "agent = '"+agent+"'\n"+judgedAndParsed)
-			f.must(f.Units(f.ctx, m, runner.Selection{}, func(*runner.Found) error {
+			f.must(f.Units(f.ctx, m, source.Selection{}, func(*source.Found) error {
 				units++
 				return nil
 			}))
@@ -53,7 +54,7 @@ func TestANewSchemaIsReadAndNotCreated(t *testing.T) {
 			}
 		}
 		f.expectNoTable("untouched.migrations")
-		if f.store.Name() != "snowflake" { // whose stand-in has no information schema
+		if f.store.Warehouse.Name() != "snowflake" { // whose stand-in has no information schema
 			f.expect("select schema_name from information_schema.schemata where schema_name = 'untouched'")
 		}
 	})
@@ -71,7 +72,7 @@ func TestADryRunOnAnOlderFormatUsesItsHistoryAndMigratesNothing(t *testing.T) {
 		f.exec("drop table @.buckets")
 		f.exec("create table @.buckets as select * from @.narrow")
 
-		f.Store = openUnchanged(t, f.store.Warehouse, f.store.Schema)
+		f.Session = f.service.NewSession(f.Project, openUnchanged(t, f.store.Warehouse, f.store.Schema))
 		report := f.run(m, runner.Options{Now: at("12:00"), DryRun: true})
 		if report.JudgeCalls != 1 || report.CacheHits != 3 {
 			t.Errorf("%d calls and %d cache hits, want 1 and 3", report.JudgeCalls, report.CacheHits)
@@ -91,10 +92,10 @@ func TestARoleThatMayOnlyReadSeesStatusAndAlertsOfAnyFormat(t *testing.T) {
 
 	for _, format := range []int{store.Format(), 4} {
 		f.exec(fmt.Sprintf("delete from @.migrations where version > %d", format))
-		f.Store = openUnchanged(t, reopen(t, testutil.Postgres, readOnly).Warehouse, options.Schema)
+		f.Session = f.service.NewSession(f.Project, openUnchanged(t, reopen(t, testutil.Postgres, readOnly).Warehouse, options.Schema))
 		_, err := f.Status(f.ctx, at("12:00"))
 		f.must(err)
-		open, err := f.Store.CountActiveAlerts(f.ctx)
+		open, err := f.ActiveAlertCounts(f.ctx)
 		if err != nil || open["m"] != 1 {
 			t.Errorf("format %d has the open alerts %v: %v", format, open, err)
 		}
@@ -144,7 +145,7 @@ func TestADryRunLeavesADuckDBFileAsItWas(t *testing.T) {
 
 	options.CreateNothing = true
 	warehouse := reopen(t, testutil.DuckDB, options).Warehouse
-	f.Store = openUnchanged(t, warehouse, options.Schema)
+	f.Session = f.service.NewSession(f.Project, openUnchanged(t, warehouse, options.Schema))
 	report := f.run(m, runner.Options{Now: at("12:00"), DryRun: true})
 	f.must(warehouse.Close())
 	after, err := os.ReadFile(file)
@@ -157,7 +158,7 @@ func TestADryRunOnANewSchemaAnswersAndCreatesNothing(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f *fixture) {
 		f.insert(replies("a", "10:10", "answer", 3)...)
 		f.Project.Settings.Warehouse.Schema = "untouched"
-		f.Store = openUnchanged(t, f.store.Warehouse, "untouched")
+		f.Session = f.service.NewSession(f.Project, openUnchanged(t, f.store.Warehouse, "untouched"))
 		dry := runner.Options{Now: at("12:00"), DryRun: true}
 
 		report := f.run(f.monitor("in-place", judgedAndParsed), dry)
@@ -170,7 +171,7 @@ func TestADryRunOnANewSchemaAnswersAndCreatesNothing(t *testing.T) {
 		}
 		f.expectCalls(0)
 		f.expectNoTable("untouched.migrations")
-		if f.store.Name() != "snowflake" { // whose stand-in has no information schema
+		if f.store.Warehouse.Name() != "snowflake" { // whose stand-in has no information schema
 			f.expect("select schema_name from information_schema.schemata where schema_name = 'untouched'")
 		}
 	})

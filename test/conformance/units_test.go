@@ -9,10 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/store"
+	"github.com/jmoiron/sqlx"
+
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
-	"github.com/assay/assay/runner"
+	"github.com/assay/assay/runner/plan"
 )
 
 func turn(conversation, id, clock, answer string) trace.Span {
@@ -96,7 +98,7 @@ func TestFiltersOfEveryKind(t *testing.T) {
 			`sql = "output like '%?%' and output <> '{{input}}'"`:         "a",
 		} {
 			var got []string
-			f.must(f.Units(f.ctx, f.monitor("m", "filters = [{ "+filter+" }]"+wordsCheck), runner.Selection{}, func(unit *runner.Found) error {
+			f.must(f.Units(f.ctx, f.monitor("m", "filters = [{ "+filter+" }]"+wordsCheck), source.Selection{}, func(unit *source.Found) error {
 				got = append(got, unit.Fields["trace_id"])
 				return nil
 			}))
@@ -113,7 +115,7 @@ func TestChecksCoverEveryUnitAndKeepSomeFailures(t *testing.T) {
 		f.insert(slices.Concat(replies("a", "10:10", "short", 90), replies("b", "10:10", "far too many words", 10))...)
 		f.insert(reply("keys", "11:10", `{"a": {"b": null}, "c": 1}`), reply("few", "11:10", `{"a": 1, "c": 1}`), reply("broken", "11:10", `{"a": {"b": 1}, "c": 1,}`))
 		f.runAt(f.monitor("m", "sample.max = 1"+wordsCheck+"[[check]]\ntype = 'json_keys'\nkeys = ['a.b', 'c']"), "12:15")
-		first := " where evaluator = 'words' and bucket_start = " + f.store.Time(at("10:00"))
+		first := " where evaluator = 'words' and bucket_start = " + f.store.Warehouse.Time(at("10:00"))
 		f.expect("select population, scored, mean, p50, p95, pass_rate from @.metrics"+first, "100|100|2.3|2|5|0.9")
 		f.expect("select count(*), sum(weight), min(reasoning) from @.scores"+first, "2|100|5 words, above the maximum of 3")
 		f.expect("select scored, passed_sum, ci_low, ci_high from @.metrics where evaluator = 'json_keys' and population = 3", "3|1|0.061492|0.79234")
@@ -158,18 +160,19 @@ func TestPostgresPlansNoNestedLoop(t *testing.T) {
 	f := newFixture(t, testutil.Postgres)
 	f.insert(turn("c", "1", "09:50", "first"))
 	m := f.monitor("m", "scope = 'conversation'\nsegments = ['model']\njudge = { name = 'j', prompt = '{{context}}', scale = [1, 5] }"+wordsCheck)
-	query, err := runner.Compile(f.ctx, f.Project, m, f.store.Warehouse, f.store, nil)
+	reader, err := source.Set{Project: f.Project, Warehouse: f.store}.Reader(f.ctx, m)
 	f.must(err)
-	batch := query.Batch(runner.RecentBuckets(m, at("12:00")))
-	f.must(f.store.Transact(f.ctx, func(tx *store.Store) error {
-		f.store = tx
-		f.exec(tx.Traits().ForScans)
-		f.must(tx.ExecAll(f.ctx, batch.CreateUnits()))
-		if plan := strings.Join(f.rows("explain "+batch.Picks()), "\n"); strings.Contains(plan, "Nested Loop") || !strings.Contains(plan, "Join") {
-			t.Errorf("the plan's lines:\n%s", plan)
-		}
-		return nil
+	var steps strings.Builder
+	query := "explain " + reader.Query.Batch(plan.RecentBuckets(m, at("12:00"))).SQL(true)
+	f.must(f.store.Database().Scan(f.ctx, query, func(rows *sqlx.Rows) error {
+		var line string
+		err := rows.Scan(&line)
+		steps.WriteString(line + "\n")
+		return err
 	}))
+	if strings.Contains(steps.String(), "Nested Loop") || !strings.Contains(steps.String(), "Join") {
+		t.Errorf("the plan's lines:\n%s", &steps)
+	}
 }
 
 func TestALongConversationIsReadWholeAmongGapsInTheBuckets(t *testing.T) {

@@ -24,7 +24,7 @@ func (p provider) Name() string { return p.model + " in Snowflake Cortex" }
 // CallAll sends one statement for each distinct schema and set of parameters.
 func (p provider) CallAll(ctx context.Context, w judge.Warehouse, requests []*judge.Request) ([]judge.Result, error) {
 	if w == nil || w.Name() != "snowflake" {
-		return nil, &judge.Failure{Fault: judge.Fatal, Message: `provider = "cortex" runs only on a Snowflake warehouse; give other environments their own model under [env.NAME.models]`}
+		return nil, &judge.Failure{Fault: judge.Fatal, Message: `provider = "cortex" runs only on a Snowflake warehouse or source; give other environments their own model under [env.NAME.models]`}
 	}
 	var statements []string
 	positions := map[string][]int{}

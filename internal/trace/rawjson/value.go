@@ -74,28 +74,40 @@ func (v Value) Decoded() Value {
 // At follows keys, of which digits also index an array.
 func (v Value) At(path ...string) Value {
 	for _, key := range path {
-		v = v.child(key)
+		v, _ = v.child(key)
 	}
 	return v
 }
 
-func (v Value) child(key string) Value {
-	if v.IsObject() {
-		for name, member := range v.Members() {
-			if name == key {
-				return member
-			}
-		}
-	} else if v.IsArray() && key != "" && key[0] >= '0' && key[0] <= '9' {
-		index, err := strconv.Atoi(key)
-		for element := range v.Elements() {
-			index--
-			if index == -1 && err == nil {
-				return element
-			}
+// Has tells whether there is a value, even null, where At would look.
+func (v Value) Has(path []string) bool {
+	found := v != ""
+	for _, key := range path {
+		v, found = v.child(key)
+	}
+	return found
+}
+
+func (v Value) child(key string) (child Value, found bool) {
+	for name, member := range v.Members() {
+		if name == key {
+			return member, true
 		}
 	}
-	return ""
+	if !v.IsArray() {
+		return "", false
+	}
+	index, err := strconv.ParseUint(key, 10, 31)
+	if err != nil {
+		return "", false
+	}
+	for element := range v.Elements() {
+		if index == 0 {
+			return element, true
+		}
+		index--
+	}
+	return "", false
 }
 
 // Members lists an object's keys and values.

@@ -38,7 +38,7 @@ from (
 group by bucket_start;
 
 -- A row a unit, with its bucket, segment and checks.
-create or replace temporary table assay_units as
+with assay_units as (
 with span_copies as (
   select collate(s.trace_id || '/' || s.span_id, '') as unit_id, s.start_time as unit_time, s.*
   from (
@@ -88,9 +88,10 @@ from (
   ) as copy_number
   from evaluated_units
 ) c
-where copy_number = 1;
-
+where copy_number = 1
+),
 -- The statistics of each bucket and segment.
+assay_statistics as (
 with segment_sizes as (
   select bucket_start, segment, count(*) as population,
     sum(count(*)) over (partition by bucket_start) as bucket_population,
@@ -146,9 +147,10 @@ select bucket_start, shown_segment,
   percentile_cont(0.95) within group (order by check_4) as check_4_p95
 from segmented_units
 group by grouping sets ((bucket_start), (bucket_start, shown_segment))
-having grouping(shown_segment) = 1 or shown_segment is not null;
-
+having grouping(shown_segment) = 1 or shown_segment is not null
+),
 -- The sample, and some failures of each check, with their text.
+assay_picks as (
 with segment_sizes as (
   select bucket_start, segment, count(*) as population,
     sum(count(*)) over (partition by bucket_start) as bucket_population,
@@ -269,4 +271,10 @@ select p.bucket_start, p.unit_id, p.unit_time, p.segment,
   t.trace_id, t.conversation_id, t.input, t.output, t.span_id
 from picked_units p
 join unit_texts t on t.unit_id = p.unit_id and t.unit_time = p.unit_time
-order by p.bucket_start desc, p.draw;
+)
+select * from (
+  select 1 as is_pick, p.*, null as statistic_0, null as statistic_1, null as statistic_2, null as statistic_3, null as statistic_4, null as statistic_5, null as statistic_6, null as statistic_7, null as statistic_8, null as statistic_9, null as statistic_10, null as statistic_11, null as statistic_12, null as statistic_13, null as statistic_14, null as statistic_15, null as statistic_16, null as statistic_17, null as statistic_18, null as statistic_19, null as statistic_20, null as statistic_21, null as statistic_22, null as statistic_23, null as statistic_24, null as statistic_25, null as statistic_26, null as statistic_27, null as statistic_28, null as statistic_29, null as statistic_30, null as statistic_31, null as statistic_32, null as statistic_33 from assay_picks p
+  union all
+  select 0, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, s.* from assay_statistics s
+) scanned
+order by is_pick, bucket_start desc, draw;

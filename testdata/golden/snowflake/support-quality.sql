@@ -88,7 +88,7 @@ from (
 group by bucket_start;
 
 -- A row a unit, with its bucket, segment and checks.
-create or replace temporary table assay_units as
+with assay_units as (
 with -- A conversation falls in the bucket of its last turn, so later turns are looked for too.
 recent_turns as (
   select max(collate(s.conversation_id, '')) as conversation_id, min(s.start_time) as turn_time
@@ -180,9 +180,10 @@ evaluated_units as (
 select bucket_start, unit_id, unit_time, trace_id, matched,
   case when matched then 'attributes.region=' || coalesce(segment_0, '(none)') end as segment, segment_0,
   case when abs(check_0) < 1e30 then check_0 end as check_0
-from evaluated_units;
-
+from evaluated_units
+),
 -- The statistics of each bucket and segment.
+assay_statistics as (
 with segment_sizes as (
   select bucket_start, segment, count(*) as population,
     sum(count(*)) over (partition by bucket_start) as bucket_population,
@@ -213,9 +214,10 @@ select bucket_start, shown_segment,
   percentile_cont(0.95) within group (order by check_0) as check_0_p95
 from segmented_units
 group by grouping sets ((bucket_start), (bucket_start, shown_segment))
-having grouping(shown_segment) = 1 or shown_segment is not null;
-
+having grouping(shown_segment) = 1 or shown_segment is not null
+),
 -- The sample, and some failures of each check, with their text.
+assay_picks as (
 with segment_sizes as (
   select bucket_start, segment, count(*) as population,
     sum(count(*)) over (partition by bucket_start) as bucket_population,
@@ -374,4 +376,10 @@ select p.bucket_start, p.unit_id, p.unit_time, p.segment,
   t.trace_id, t.conversation_id, t.input, t.output, t.span_id, t.parent_span_id, t.name, t.kind, t.start_time, t.end_time, t.status, t.model, t.system_prompt, t.attributes
 from picked_units p
 join unit_texts t on t.unit_id = p.unit_id and t.unit_time = p.unit_time
-order by p.bucket_start desc, p.draw, t.part, t.start_time, t.end_time desc nulls last, collate(t.span_id, '');
+)
+select * from (
+  select 1 as is_pick, p.*, null as statistic_0, null as statistic_1, null as statistic_2, null as statistic_3, null as statistic_4, null as statistic_5, null as statistic_6, null as statistic_7, null as statistic_8, null as statistic_9, null as statistic_10, null as statistic_11, null as statistic_12 from assay_picks p
+  union all
+  select 0, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, s.* from assay_statistics s
+) scanned
+order by is_pick, bucket_start desc, draw, part, start_time, end_time desc nulls last, collate(span_id, '');

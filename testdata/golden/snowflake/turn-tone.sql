@@ -75,7 +75,7 @@ from (
 group by bucket_start;
 
 -- A row a unit, with its bucket, segment and checks.
-create or replace temporary table assay_units as
+with assay_units as (
 with -- A group falls in the bucket of its first span, so earlier spans are looked for too.
 group_ids as (
   select s.trace_id as unit_id, s.trace_id, min(s.start_time) as unit_time, max(s.start_time) as last_start
@@ -156,16 +156,18 @@ evaluated_units as (
   ) u
 )
 select bucket_start, unit_id, unit_time, trace_id, matched
-from evaluated_units;
-
+from evaluated_units
+),
 -- The statistics of each bucket and segment.
+assay_statistics as (
 select bucket_start,
   count(*) as in_window,
   count(case when matched then 1 end) as population
 from assay_units
-group by bucket_start;
-
+group by bucket_start
+),
 -- The sample, and some failures of each check, with their text.
+assay_picks as (
 with segment_sizes as (
   select bucket_start, count(*) as population,
     sum(count(*)) over (partition by bucket_start) as bucket_population,
@@ -287,4 +289,10 @@ select p.bucket_start, p.unit_id, p.unit_time, p.segment,
   t.trace_id, t.conversation_id, t.input, t.output
 from picked_units p
 join unit_texts t on t.unit_id = p.unit_id and t.unit_time = p.unit_time
-order by p.bucket_start desc, p.draw;
+)
+select * from (
+  select 1 as is_pick, p.*, null as statistic_0, null as statistic_1, null as statistic_2 from assay_picks p
+  union all
+  select 0, null, null, null, null, null, null, null, null, null, null, null, null, s.* from assay_statistics s
+) scanned
+order by is_pick, bucket_start desc, draw;

@@ -1,5 +1,0 @@
-package main
-
-import "github.com/assay/assay/evaluators/judge/cortex"
-
-func init() { providers["cortex"] = cortex.Open }
