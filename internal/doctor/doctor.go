@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/ingest"
+	"github.com/assay/assay/internal/langfuse"
 	"github.com/assay/assay/internal/notify"
 	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
@@ -74,7 +74,7 @@ func Examine(ctx context.Context, p *config.Project, connect func(func(Connected
 	})...)
 	if p.Settings.Langfuse != (monitors.Langfuse{}) || slices.ContainsFunc(p.Monitors, func(m *config.Monitor) bool { return len(m.Export) > 0 }) {
 		findings = append(findings, probeEach(ctx, "langfuse", []string{"api"}, func(ctx context.Context, _ string) (string, error) {
-			return "took the keys", ingest.ProbeLangfuse(ctx, p.Settings)
+			return "took the keys", langfuse.Probe(ctx, p.Settings)
 		})...)
 	}
 	for i := range findings {

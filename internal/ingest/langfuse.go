@@ -3,10 +3,8 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,7 +13,8 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/bucket"
-	"github.com/assay/assay/internal/ingest/rows"
+	"github.com/assay/assay/internal/langfuse"
+	"github.com/assay/assay/internal/outbound"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
@@ -27,38 +26,6 @@ const (
 	largestPage     = 1000
 	largestOldPage  = 100
 )
-
-// langfuse calls Langfuse's public API.
-type langfuse struct{ monitors.Langfuse }
-
-func (l langfuse) call(ctx context.Context, method, path string, query url.Values, body []byte) (rawjson.Value, error) {
-	header := http.Header{
-		"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte(l.PublicKey+":"+l.SecretKey))},
-		"Content-Type":  {"application/json"},
-	}
-	response, err := call(ctx, method, strings.TrimSuffix(l.URL+"/api/public"+path+"?"+query.Encode(), "?"), header, body)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	content, err := io.ReadAll(io.LimitReader(response.Body, rows.MaxRecord+1))
-	if len(content) > rows.MaxRecord {
-		return "", statusError{code: http.StatusRequestEntityTooLarge} // so that a smaller page is asked for
-	}
-	if reply := rawjson.Parse(string(content)); err != nil || reply.IsObject() {
-		return reply, err
-	}
-	return "", errors.New("the reply is not Langfuse's JSON; check the address")
-}
-
-// ProbeLangfuse tries the account's address and keys.
-func ProbeLangfuse(ctx context.Context, settings *monitors.Settings) error {
-	account, err := settings.LangfuseAccount()
-	if err == nil {
-		_, err = langfuse{account}.call(ctx, http.MethodGet, "/projects", nil, nil)
-	}
-	return err
-}
 
 // langfusePages reads langfuse://[HOST][?from=T&to=T&…]. Other parameters are the API's own filters.
 func (l *Loader) langfusePages(ctx context.Context, source string, yield func(object) bool) error {
@@ -100,7 +67,7 @@ func (l *Loader) langfusePages(ctx context.Context, source string, yield func(ob
 		}
 	}
 	number := 0
-	stopped, err := langfuse{account}.observations(ctx, query, func(list rawjson.Value) bool {
+	stopped, err := langfuseObservations(ctx, langfuse.Client{Langfuse: account}, query, func(list rawjson.Value) bool {
 		for observation := range list.Elements() {
 			// A clock that is ahead must not hide what comes before its time.
 			if start, err := time.Parse(time.RFC3339, observation.At("startTime").Text()); err == nil && start.After(newest) && start.Before(time.Now()) {
@@ -117,19 +84,19 @@ func (l *Loader) langfusePages(ctx context.Context, source string, yield func(ob
 	return err
 }
 
-// observations calls take with each page's list, and tells whether it asked to stop.
-func (l langfuse) observations(ctx context.Context, filters url.Values, take func(rawjson.Value) bool) (stopped bool, err error) {
+// langfuseObservations calls take with each page's list, and tells whether it asked to stop.
+func langfuseObservations(ctx context.Context, l langfuse.Client, filters url.Values, take func(rawjson.Value) bool) (stopped bool, err error) {
 	query := cloneQuery(filters)
 	query.Set("fields", "core,basic,io,metadata,model,usage,prompt,trace_context")
 	for limit := largestPage; ; {
 		query.Set("limit", strconv.Itoa(limit))
-		page, err := l.call(ctx, http.MethodGet, "/v2/observations", query, nil)
-		switch status, _ := errors.AsType[statusError](err); {
-		case (status.code == http.StatusRequestEntityTooLarge || status.code == http.StatusUnprocessableEntity) && limit > 1:
+		page, err := l.Call(ctx, http.MethodGet, "/v2/observations", query, nil)
+		switch status, _ := errors.AsType[outbound.StatusError](err); {
+		case (status.Code == http.StatusRequestEntityTooLarge || status.Code == http.StatusUnprocessableEntity) && limit > 1:
 			limit = max(1, limit/4) // a reply has a limit of size too
 			continue
-		case status.code == http.StatusNotFound && !query.Has("cursor"):
-			return l.numberedObservations(ctx, filters, take)
+		case status.Code == http.StatusNotFound && !query.Has("cursor"):
+			return numberedObservations(ctx, l, filters, take)
 		case err != nil:
 			return false, err
 		case !page.At("data").IsArray():
@@ -148,7 +115,7 @@ func (l langfuse) observations(ctx context.Context, filters url.Values, take fun
 }
 
 // numberedObservations reads a self-hosted version 3, whose observations leave the session to their trace.
-func (l langfuse) numberedObservations(ctx context.Context, filters url.Values, take func(rawjson.Value) bool) (stopped bool, err error) {
+func numberedObservations(ctx context.Context, l langfuse.Client, filters url.Values, take func(rawjson.Value) bool) (stopped bool, err error) {
 	// A fixed end keeps new traffic from shifting the pages.
 	until := cmp.Or(filters.Get("toStartTime"), time.Now().UTC().Format(time.RFC3339))
 	traces := url.Values{"fields": {"core"}, "toTimestamp": {until}}
@@ -156,7 +123,7 @@ func (l langfuse) numberedObservations(ctx context.Context, filters url.Values, 
 		traces.Set("fromTimestamp", from.Add(-monitors.LongestTrace).Format(time.RFC3339))
 	}
 	ofTrace := map[string][]rawjson.Member{}
-	if _, err := l.numberedPages(ctx, "/traces", traces, func(list rawjson.Value) bool {
+	if _, err := numberedPages(ctx, l, "/traces", traces, func(list rawjson.Value) bool {
 		for trace := range list.Elements() {
 			own := func(key string) rawjson.Value { return rawjson.Value(strings.Clone(string(trace.At(key)))) }
 			ofTrace[own("id").Text()] = []rawjson.Member{{Key: "sessionId", Value: own("sessionId")}, {Key: "userId", Value: own("userId")}, {Key: "traceName", Value: own("name")}}
@@ -167,7 +134,7 @@ func (l langfuse) numberedObservations(ctx context.Context, filters url.Values, 
 	}
 	query := cloneQuery(filters)
 	query.Set("toStartTime", until)
-	return l.numberedPages(ctx, "/observations", query, func(list rawjson.Value) bool {
+	return numberedPages(ctx, l, "/observations", query, func(list rawjson.Value) bool {
 		var joined []rawjson.Value
 		for observation := range list.Elements() {
 			object := observation.Object()
@@ -180,11 +147,11 @@ func (l langfuse) numberedObservations(ctx context.Context, filters url.Values, 
 	})
 }
 
-func (l langfuse) numberedPages(ctx context.Context, path string, query url.Values, take func(rawjson.Value) bool) (stopped bool, err error) {
+func numberedPages(ctx context.Context, l langfuse.Client, path string, query url.Values, take func(rawjson.Value) bool) (stopped bool, err error) {
 	query.Set("limit", strconv.Itoa(largestOldPage))
 	for number := 1; ; number++ {
 		query.Set("page", strconv.Itoa(number))
-		page, err := l.call(ctx, http.MethodGet, path, query, nil)
+		page, err := l.Call(ctx, http.MethodGet, path, query, nil)
 		if err != nil {
 			return false, err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/assay/assay/internal/outbound"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
@@ -18,7 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	firstWait = time.Millisecond
+	outbound.FirstWait = time.Millisecond
 	os.Exit(testutil.Main(m))
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
+	"github.com/assay/assay/internal/outbound"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -76,7 +77,7 @@ func s3Object(client *s3.Client, bucket string, entry types.Object) object {
 		name: "s3://" + bucket + "/" + *entry.Key, small: aws.ToInt64(entry.Size) <= smallObject,
 		note: &store.LoadedObject{Source: "s3://" + bucket, Name: *entry.Key, Version: versionOf(entry)},
 		open: func(ctx context.Context) (io.ReadCloser, error) {
-			return watched(ctx, func(ctx context.Context) (io.ReadCloser, error) {
+			return outbound.Watched(ctx, func(ctx context.Context) (io.ReadCloser, error) {
 				got, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &bucket, Key: entry.Key})
 				if err != nil {
 					return nil, err

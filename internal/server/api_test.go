@@ -18,6 +18,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/server/api"
+	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/internal/spreadsheet"
 	"github.com/assay/assay/internal/testutil"
 )
@@ -50,16 +52,16 @@ func TestAPI(t *testing.T) {
 		f := newFixture(t, backend)
 		expectJSON(t, f.get("/api/monitors"), map[string]string{
 			"#": "1", "0.monitor": "support", "0.health": "ok", "0.open_alerts": "1", "0.evaluations": "84",
-			"0.published_until": stamp(f.hour(7)), "0.last_run.judge_calls": "28", "0.alert_rate": "0.125",
+			"0.published_until": web.Stamp(f.hour(7)), "0.last_run.judge_calls": "28", "0.alert_rate": "0.125",
 		})
-		expectJSON(t, f.get("/api/metrics?monitor=support&evaluator=completion&from="+stamp(f.hour(3))), map[string]string{"#.mean": "[5,3,3,3]", "0.segment": "*"})
-		expectJSON(t, f.get("/api/metrics?monitor=support&evaluator=completion&by=segment&from="+stamp(f.hour(6))), map[string]string{
+		expectJSON(t, f.get("/api/metrics?monitor=support&evaluator=completion&from="+web.Stamp(f.hour(3))), map[string]string{"#.mean": "[5,3,3,3]", "0.segment": "*"})
+		expectJSON(t, f.get("/api/metrics?monitor=support&evaluator=completion&by=segment&from="+web.Stamp(f.hour(6))), map[string]string{
 			"#.mean": "[1,5]", `0.segment_values.attributes\.region`: badRegion,
 		})
 		for parameters, want := range map[string]int{
 			"": 84, "evaluator=completion": 28, "outcome=failed": 12, "outcome=passed": 72, "outcome=error": 0, "evaluator=completion&max=1": 6,
 			"evaluator=completion&min=1.5": 22, "segment=attributes.region%3Dus": 42, "text=I+AM+SORRY": 18, "text=chat/3%3F%23": 3, "text=%25": 0,
-			"text=%27%5C%00": 0, "unit=chat/3%3F%23": 3, "to=" + stamp(f.hour(1)): 12, "from=" + f.hour(6).Format("2006-01-02T15:04+00:00"): 12,
+			"text=%27%5C%00": 0, "unit=chat/3%3F%23": 3, "to=" + web.Stamp(f.hour(1)): 12, "from=" + f.hour(6).Format("2006-01-02T15:04+00:00"): 12,
 		} {
 			if got := gjson.Get(f.get("/api/scores?monitor=support&"+parameters).body, "#").Int(); int(got) != want {
 				t.Errorf("%s: %d scores, want %d", parameters, got, want)
@@ -125,7 +127,7 @@ func TestBadRequestsSayWhy(t *testing.T) {
 		}
 	}
 	for _, page := range f.pages() {
-		f.expect(f.send(http.MethodGet, relink(must(url.Parse(page)), "colour", "red"), nil), http.StatusBadRequest, "is not a parameter")
+		f.expect(f.send(http.MethodGet, web.Relink(must(url.Parse(page)), "colour", "red"), nil), http.StatusBadRequest, "is not a parameter")
 	}
 	f.get("/alerts/" + f.alertID() + "?utm_source=mail")
 }
@@ -147,7 +149,7 @@ func TestExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
 	for _, name := range []string{"value", "passed", "output", "bucket_start"} {
 		got[name] = rows[1][slices.Index(rows[0], name)]
 	}
-	want := map[string]string{"value": "1", "passed": "false", "output": "'=1+1 I am sorry, I cannot do that. " + markup, "bucket_start": stamp(f.hour(6))}
+	want := map[string]string{"value": "1", "passed": "false", "output": "'=1+1 I am sorry, I cannot do that. " + markup, "bucket_start": web.Stamp(f.hour(6))}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -167,8 +169,8 @@ func TestOpenAPIDescribesTheAPI(t *testing.T) {
 		return value
 	}
 	routes := map[string]bool{"GET /healthz": true, "GET /metrics": true}
-	for _, route := range apiRoutes {
-		routes[route.pattern] = true
+	for _, route := range api.Routes {
+		routes[route.Pattern] = true
 	}
 	fill := strings.NewReplacer("{name}", "support", "alerts/{id}", "alerts/"+f.alertID(), "runs/{id}", "runs/"+decode[[]results.Run](f.get("/api/runs"))[0].RunID)
 	document.Get("paths").ForEach(func(path, item gjson.Result) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
+	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/testutil"
 )
@@ -119,21 +120,21 @@ func TestInABrowser(t *testing.T) {
 	})
 
 	step("a point opens its units", func(t *testing.T) {
-		b.open("/monitors/support?from=" + stamp(f.start))
+		b.open("/monitors/support?from=" + web.Stamp(f.start))
 		b.await(`document.querySelector("canvas")`)
 		b.do(chromedp.KeyEvent(kb.Tab), chromedp.Focus(".plot"), chromedp.KeyEvent(kb.ArrowLeft))
 		b.sees("Mean: 3")
 		b.follow(chromedp.KeyEvent(kb.Enter))
-		if got := b.parameters(); got.Get("from") != stamp(f.hour(5)) || got.Get("to") != stamp(f.hour(6)) {
+		if got := b.parameters(); got.Get("from") != web.Stamp(f.hour(5)) || got.Get("to") != web.Stamp(f.hour(6)) {
 			t.Errorf("the keyboard opened %v", got)
 		}
 		b.await(`document.querySelectorAll(".score-row").length == 4`)
 
-		b.open("/monitors/support?from=" + stamp(f.start))
+		b.open("/monitors/support?from=" + web.Stamp(f.start))
 		b.await(`document.querySelector("canvas")`)
 		middle := must(chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](`(r => [r.x + r.width / 2, r.y + 20])(document.querySelector(".u-over").getBoundingClientRect())`)))
 		b.follow(chromedp.MouseEvent("mouseMoved", middle[0], middle[1]), chromedp.MouseClickXY(middle[0], middle[1]))
-		if got := b.parameters(); got.Get("from") != stamp(f.hour(3)) {
+		if got := b.parameters(); got.Get("from") != web.Stamp(f.hour(3)) {
 			t.Errorf("the mouse opened %v", got)
 		}
 		b.follow(chromedp.SendKeys("input[name=text]", "order 13,"+kb.Enter))

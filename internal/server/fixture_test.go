@@ -20,6 +20,8 @@ import (
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/scheduler"
+	"github.com/assay/assay/internal/server/pages"
+	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/service/servicetest"
 	"github.com/assay/assay/internal/store"
@@ -234,7 +236,7 @@ func (f *fixture) expect(got reply, status int, texts ...string) reply {
 
 func (f *fixture) get(path string, texts ...string) reply {
 	f.t.Helper()
-	return f.expect(f.send(http.MethodGet, path, nil, "Cookie", labelerCookie+"=ada"), http.StatusOK, texts...)
+	return f.expect(f.send(http.MethodGet, path, nil, "Cookie", pages.LabelerCookie+"=ada"), http.StatusOK, texts...)
 }
 
 func decode[Value any](got reply) (value Value) {
@@ -256,13 +258,13 @@ func (f *fixture) alertID() string {
 // pages lists an address of every page.
 func (f *fixture) pages() []string {
 	return []string{
-		"/", "/monitors/support", "/monitors/support?range=1y", link("/monitors/support", "segment", "attributes.region="+badRegion),
-		"/scores", link("/scores", "text", markup, "segment", markup), f.badUnit(), "/alerts", alertURL(f.alertID()), "/label", "/try", "/connections",
+		"/", "/monitors/support", "/monitors/support?range=1y", web.Link("/monitors/support", "segment", "attributes.region="+badRegion),
+		"/scores", web.Link("/scores", "text", markup, "segment", markup), f.badUnit(), "/alerts", pages.AlertURL(f.alertID()), "/label", "/try", "/connections",
 	}
 }
 
 func (f *fixture) badUnit() string {
-	return unitURL(results.Score{Monitor: "support", BucketStart: f.hour(badFromHour), UnitID: fmt.Sprintf("chat/%d?#", badFromHour*eachHour+1)})
+	return pages.UnitURL(results.Score{Monitor: "support", BucketStart: f.hour(badFromHour), UnitID: fmt.Sprintf("chat/%d?#", badFromHour*eachHour+1)})
 }
 
 func (f *fixture) awaitIdle() {

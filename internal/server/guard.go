@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/monitors"
 )
 
@@ -42,40 +43,13 @@ func (g *guard) checkSite(r *http.Request) error {
 	// sends that name. It has no cookie of ours, so a token stops it without this test.
 	host := (&url.URL{Host: r.Host}).Hostname()
 	if g.token == "" && !monitors.IsLoopback(host) && (host == "" || !strings.EqualFold(host, g.public.Hostname())) {
-		return refuse(http.StatusForbidden, "With no token, this server answers only to localhost, a loopback address, or the host of url under [server].")
+		return web.Refuse(http.StatusForbidden, "With no token, this server answers only to localhost, a loopback address, or the host of url under [server].")
 	}
 	// Another site may link here, as messages do. It may not read in the background, which would wake the warehouse.
 	site := r.Header.Get("Sec-Fetch-Site")
 	embedded := (site == "cross-site" || site == "same-site") && r.Header.Get("Sec-Fetch-Dest") != "document"
 	if embedded || g.origins.Check(r) != nil {
-		return refuse(http.StatusForbidden, "This request came from another web site.")
+		return web.Refuse(http.StatusForbidden, "This request came from another web site.")
 	}
 	return nil
-}
-
-// setCookie keeps a value in the browser; an empty one removes it.
-func (g *guard) setCookie(w http.ResponseWriter, r *http.Request, name, value string) {
-	cookie := &http.Cookie{
-		Name: name, Value: value, Path: "/", MaxAge: int(sessionLength.Seconds()), HttpOnly: true,
-		SameSite: http.SameSiteLaxMode, // Strict would ask for the token at each link from a message
-		Secure:   strings.HasPrefix(r.Header.Get("Origin"), "https:"),
-	}
-	if value == "" {
-		cookie.MaxAge = -1
-	}
-	http.SetCookie(w, cookie)
-}
-
-// localPath keeps a redirect on this server.
-func localPath(target string) string {
-	parsed, err := url.Parse(target)
-	if err != nil || parsed.Host != "" || strings.Contains(target, `\`) {
-		return "/"
-	}
-	// What is sent is what is tested, since writing a path again can turn %2F into a slash.
-	path := parsed.RequestURI()
-	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") {
-		return "/"
-	}
-	return path
 }

@@ -8,14 +8,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/internal/testutil"
 )
 
 const token = "a-token-that-is-too-long-to-be-guessed"
 
 func everyRoute() (routes [][2]string) {
-	for _, route := range append(append([]route{{pattern: "POST /v1/traces"}}, pageRoutes...), apiRoutes...) {
-		method, path, _ := strings.Cut(strings.NewReplacer("{$}", "", "{name}", "support").Replace(route.pattern), " ")
+	for _, route := range append([]web.Route{{Pattern: "POST /v1/traces"}}, new(server).routes()...) {
+		method, path, _ := strings.Cut(strings.NewReplacer("{$}", "", "{name}", "support").Replace(route.Pattern), " ")
 		routes = append(routes, [2]string{method, path})
 	}
 	return routes
@@ -139,7 +140,7 @@ func FuzzLocalPath(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, target string) {
-		path := localPath(target)
+		path := web.LocalPath(target)
 		if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.ContainsAny(path, "\\\t\r\n") {
 			t.Errorf("%q leads to %q", target, path)
 		}

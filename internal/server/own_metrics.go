@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/runner"
 )
@@ -111,14 +112,14 @@ func (v *ownMetrics) last() reading {
 	return v.reading
 }
 
-func (s *server) prometheus(r *request) error {
+func (s *server) prometheus(r *web.Request) error {
 	v := s.ownMetrics
-	for _, m := range r.project.Monitors {
+	for _, m := range r.Project.Monitors {
 		report := &runner.Report{}
 		report.Monitor = m.Name
 		v.count(report)
 	}
-	if !s.Service.Metered(r.project) && v.Service.Clock.Since(v.last().at) > readingLifetime {
+	if !s.Service.Metered(r.Project) && v.Service.Clock.Since(v.last().at) > readingLifetime {
 		ctx, cancel := context.WithTimeout(r.Context(), longestScrape)
 		defer cancel()
 		var taken reading
@@ -128,7 +129,7 @@ func (s *server) prometheus(r *request) error {
 		})
 		v.keep(taken)
 	}
-	promhttp.HandlerFor(v.registry, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(r.w, r.Request)
+	promhttp.HandlerFor(v.registry, promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP(r.Writer, r.Request)
 	return nil
 }
 

@@ -8,18 +8,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
-	"pgregory.net/rapid"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/server/pages"
+	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
-	"github.com/assay/assay/monitors"
 )
 
 // attributes lists the values of an attribute in a page.
@@ -42,7 +39,7 @@ func TestPagesKeepTextAsTextAndHideSecrets(t *testing.T) {
 			}
 		}
 		f.get(f.badUnit(), "find_order", "shipped &#34;&#39;&gt;", "Refund order 17", "Because &#34;", "Fail · 1", "Inside an unresolved alert")
-		f.get(alertURL(f.alertID()), "The mean of completion fell", "<strong>runbook</strong> for support", "the threshold is 3", "3 hours so far")
+		f.get(pages.AlertURL(f.alertID()), "The mean of completion fell", "<strong>runbook</strong> for support", "the threshold is 3", "3 hours so far")
 		f.get("/monitors/support", "78.6% passed · mean 4.14 · 28 scored", "task_completion", "select")
 	})
 }
@@ -85,8 +82,8 @@ func TestChartsShowBandsAlertsVersionsAndGaps(t *testing.T) {
 			Monitor: "support", Alert: "drop", Evaluator: "completion", Metric: "mean", Segment: "*", BucketStart: f.hour(6), State: "learning",
 		}})
 	}))
-	page := f.get(link("/monitors/support", "segment", segment, "from", stamp(f.start)), "mean 2.6 · 10 scored", "newest version")
-	unix := func(hour int) string { return exact(float64(f.hour(hour).Unix())) }
+	page := f.get(web.Link("/monitors/support", "segment", segment, "from", web.Stamp(f.start)), "mean 2.6 · 10 scored", "newest version")
+	unix := func(hour int) string { return web.Exact(float64(f.hour(hour).Unix())) }
 	expectJSON(t, reply{body: attributes(page, "data-chart")[0]}, map[string]string{
 		"value": "[5,5,null,5,1,1,1]", "expected_low": "[null,null,null,null,4.5,null,null]", "thresholds.#.value": "[3]",
 		"versions": "[" + unix(1) + "]", "alerts.#.from": "[" + unix(4) + "]", "alerts.#.to": "[" + unix(7) + "]",
@@ -103,7 +100,7 @@ func TestChartsShowBandsAlertsVersionsAndGaps(t *testing.T) {
 
 func TestPagesOutliveTheSourceAndTheMonitor(t *testing.T) {
 	f := newFixture(t, testutil.DuckDB)
-	alert := alertURL(f.alertID())
+	alert := pages.AlertURL(f.alertID())
 	check(t, f.open().Database().Exec(t.Context(), "delete from assay.spans"))
 	f.get(f.badUnit(), "stored excerpts", "Refund order 17")
 
@@ -136,7 +133,7 @@ func TestConnectionsShowTheDoctorsFindingsAndNoSecret(t *testing.T) {
 		t.Error("the page shows the key")
 	}
 	for address, want := range map[string]string{"postgres://u:secret@db:5432/d?password=x": "db:5432", "postgres://u:1234/secret@db/d": "", "snowflake://u:p@%zz": ""} {
-		if got := hostOf(address); got != want {
+		if got := pages.HostOf(address); got != want {
 			t.Errorf("%s shows as %q", address, got)
 		}
 	}
@@ -189,62 +186,14 @@ func TestTryingAJudgeChangesOnlyItsWording(t *testing.T) {
 func TestLabelsOffTheScaleOrOfUnknownUnitsAreRefused(t *testing.T) {
 	f := newFixture(t, testutil.DuckDB)
 	label := func(unit, value, cookie string) reply {
-		return f.send(http.MethodPost, "/label", url.Values{"unit": {unit}, "bucket": {stamp(f.start)}, "value": {value}}, "Cookie", cookie)
+		return f.send(http.MethodPost, "/label", url.Values{"unit": {unit}, "bucket": {web.Stamp(f.start)}, "value": {value}}, "Cookie", cookie)
 	}
-	f.expect(label("chat/0?#", "6", labelerCookie+"=ada"), http.StatusBadRequest, "from 1 to 5")
+	f.expect(label("chat/0?#", "6", pages.LabelerCookie+"=ada"), http.StatusBadRequest, "from 1 to 5")
 	f.expect(label("chat/0?#", "5", ""), http.StatusBadRequest, "name is missing")
-	f.expect(label("unknown", "5", labelerCookie+"=ada"), http.StatusNotFound)
-	revealed := f.expect(label("chat/0?#", "5", labelerCookie+"=bo"), http.StatusSeeOther).header.Get("Location")
-	f.expect(f.send(http.MethodGet, revealed, nil, "Cookie", labelerCookie+"=bo"), http.StatusOK, "Because")
+	f.expect(label("unknown", "5", pages.LabelerCookie+"=ada"), http.StatusNotFound)
+	revealed := f.expect(label("chat/0?#", "5", pages.LabelerCookie+"=bo"), http.StatusSeeOther).header.Get("Location")
+	f.expect(f.send(http.MethodGet, revealed, nil, "Cookie", pages.LabelerCookie+"=bo"), http.StatusOK, "Because")
 	if strings.Contains(f.get(revealed).body, "Because") {
 		t.Error("a verdict is shown to someone who has not answered")
 	}
-}
-
-func TestAnyPromptSurvivesTheTOML(t *testing.T) {
-	var problems monitors.Problems
-	m := monitors.Parse("monitors/support.toml", []byte(supportMonitor), &problems)
-	rapid.Check(t, func(t *rapid.T) {
-		prompt := "p" + rapid.StringOf(rapid.RuneFrom([]rune("'\"\\\n\r\t\x00\x7f é#"))).Draw(t, "prompt")
-		text, err := judgeTOML(m, monitors.Judge{Name: "completion", Prompt: prompt}, false)
-		var problems monitors.Problems
-		again := monitors.Parse("m.toml", []byte("agent = 'a'\n"+text), &problems)
-		if err != nil || problems != nil || again.Judges[0].Prompt != prompt || again.Judges[0].Template != "task_completion" {
-			t.Fatalf("%v %v in:\n%s", err, problems, text)
-		}
-	})
-}
-
-func TestAWindowOfDaysKeepsItsLengthAcrossAClockChange(t *testing.T) {
-	days := bucket.Calendar{Daily: true, Zone: must(bucket.LoadZone("Europe/Paris"))}
-	for _, end := range []time.Time{time.Date(2026, 4, 1, 0, 0, 0, 0, days.Zone), time.Date(2026, 10, 28, 0, 0, 0, 0, days.Zone)} {
-		w := newWindow("7d", days)
-		w.settle(end)
-		if !w.Start.Equal(end.AddDate(0, 0, -7)) {
-			t.Errorf("got %v", w)
-		}
-	}
-}
-
-func TestNumbersReadRight(t *testing.T) {
-	got := []string{percent(0.9996), percent(1), percent(0.0002), percent(0.825), number(1234.56), number(0.012345), number(99.99), dollars(0.00042), dollars(1234.5), edge(1000.1 + 0.2)}
-	if diff := cmp.Diff([]string{">99.9%", "100%", "<0.1%", "82.5%", "1,235", "0.0123", "100", "$0.00042", "$1,234.50", "1,000.3"}, got); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func FuzzQuery(f *testing.F) {
-	f.Add("from=2026-03-02+15:00&to=2026-03-03T00:00:00+01:00&range=1Y&limit=5&min=1e3")
-	f.Fuzz(func(t *testing.T, text string) {
-		q := (&request{Request: &http.Request{URL: &url.URL{RawQuery: text}}}).query()
-		w := q.window("7d", utcHours)
-		page := q.page(10)
-		q.number("min")
-		if q.err() == nil {
-			w.settle(time.Time{})
-			if w.Length() <= 0 || page.Limit < 1 || page.Offset < 0 {
-				t.Errorf("%q gave %v and %v", text, w, page)
-			}
-		}
-	})
 }

@@ -9,11 +9,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/assay/assay/internal/server/pages"
+	"github.com/assay/assay/internal/server/web"
 )
 
 const (
 	sessionCookie = "assay_session"
-	sessionLength = 30 * 24 * time.Hour
+	sessionLength = web.CookieLifetime
 )
 
 // access is what a request's credentials earn it.
@@ -28,7 +31,7 @@ const (
 
 type accessKey struct{}
 
-func (r *request) access() access {
+func accessOf(r *http.Request) access {
 	earned, _ := r.Context().Value(accessKey{}).(access)
 	return earned
 }
@@ -83,46 +86,41 @@ func (g *guard) session(expiry int64) string {
 	return fmt.Sprintf("%d.%s", expiry, base64.RawURLEncoding.EncodeToString(mac.Sum(nil)))
 }
 
-func (s *server) askForToken(r *request) error {
-	if r.access() == limited {
-		return r.tooManyGuesses()
+func (s *server) askForToken(r *web.Request) error {
+	if accessOf(r.Request) == limited {
+		return tooManyGuesses(r)
 	}
-	r.w.Header().Set("WWW-Authenticate", "Bearer")
-	if r.wantsJSON() {
-		return refuse(http.StatusUnauthorized, "Send the server's token in the header `Authorization: Bearer TOKEN`.")
+	r.Writer.Header().Set("WWW-Authenticate", "Bearer")
+	if wantsJSON(r) {
+		return web.Refuse(http.StatusUnauthorized, "Send the server's token in the header `Authorization: Bearer TOKEN`.")
 	}
-	view := signInView{Next: "/"}
+	view := pages.SignInView{Next: "/"}
 	if r.Method == http.MethodGet {
 		view.Next = r.URL.RequestURI()
 	}
-	return r.renderStatus(http.StatusUnauthorized, "signin", "Sign in", view)
+	return pages.ShowSignIn(r, view)
 }
 
-func (r *request) tooManyGuesses() error {
-	r.w.Header().Set("Retry-After", fmt.Sprint(guessPeriod.Seconds()))
-	return refuse(http.StatusTooManyRequests, "Too many wrong tokens came from this address. Try again in a minute.")
+func tooManyGuesses(r *web.Request) error {
+	r.Writer.Header().Set("Retry-After", fmt.Sprint(guessPeriod.Seconds()))
+	return web.Refuse(http.StatusTooManyRequests, "Too many wrong tokens came from this address. Try again in a minute.")
 }
 
-// signInView is the page that asks for the token.
-type signInView struct {
-	Next  string
-	Wrong bool
-}
-
-func (s *server) signIn(r *request) error {
-	next := localPath(r.PostFormValue("next"))
-	switch given := r.PostFormValue("token"); s.guard.try(r.Request, given, s.guard.isToken(given)) {
+func (s *server) signIn(r *web.Request) error {
+	next := web.LocalPath(r.PostFormValue("next"))
+	given := r.PostFormValue("token")
+	switch s.guard.try(r.Request, given, s.guard.isToken(given)) {
 	case limited:
-		return r.tooManyGuesses()
+		return tooManyGuesses(r)
 	case denied:
-		return r.renderStatus(http.StatusUnauthorized, "signin", "Sign in", signInView{Next: next, Wrong: true})
+		return pages.ShowSignIn(r, pages.SignInView{Next: next, Wrong: true})
 	case admitted:
 	}
-	s.guard.setCookie(r.w, r.Request, sessionCookie, s.guard.session(time.Now().Add(sessionLength).Unix()))
-	return r.redirect(next)
+	r.SetCookie(sessionCookie, s.guard.session(time.Now().Add(sessionLength).Unix()))
+	return r.Redirect(next)
 }
 
-func (s *server) signOut(r *request) error {
-	s.guard.setCookie(r.w, r.Request, sessionCookie, "")
-	return r.redirect("/")
+func signOut(r *web.Request) error {
+	r.SetCookie(sessionCookie, "")
+	return r.Redirect("/")
 }

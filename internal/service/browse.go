@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"time"
 
 	"github.com/assay/assay/internal/results"
 )
@@ -37,19 +36,4 @@ func (s *Session) MetricTotals(ctx context.Context, filter results.MetricFilter,
 // Expectations lists what anomaly conditions expected, oldest first.
 func (s *Session) Expectations(ctx context.Context, filter results.ExpectationFilter) ([]results.Expectation, error) {
 	return s.store.Expectations(ctx, filter)
-}
-
-// NewestBucket is the start of the bucket that a period of some length should end with, or nil if the monitors have
-// published none. It is their newest, unless the period would then be all empty buckets: then it is their newest with units.
-// With a length of 0, it is always their newest.
-func (s *Session) NewestBucket(ctx context.Context, monitors []string, length time.Duration) (*time.Time, error) {
-	newest, err := s.store.NewestBucket(ctx, monitors, false)
-	if err != nil || newest == nil || length == 0 {
-		return newest, err
-	}
-	withUnits, err := s.store.NewestBucket(ctx, monitors, true)
-	if withUnits != nil && newest.Sub(*withUnits) >= length {
-		return withUnits, err
-	}
-	return newest, err
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/ingest"
+	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/runner"
@@ -27,7 +27,7 @@ func (s *Session) Run(ctx context.Context, m *config.Monitor, options runner.Opt
 	if options.DryRun || report.Status == results.RunSkipped || ctx.Err() != nil {
 		return report, err
 	}
-	if _, err := ingest.ExportScores(ctx, s.store, s.Project.Settings, m.Monitor); err != nil {
+	if _, err := export.Scores(ctx, s.store, s.Project.Settings, m.Monitor); err != nil {
 		s.service.Log.Error(fmt.Sprintf("%s: the next run will export the rest of the scores: %v", m.Name, err), "monitor", m.Name)
 	}
 	if endsADay(report) && s.service.mayRetire() && s.RetireAbandoned(ctx, nil) {

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/dialects/postgres"
 )
 
 // PoolSize is how many connections a pooler keeps to its server.
@@ -30,8 +31,15 @@ default_pool_size = %d
 server_round_robin = 1
 `
 
-// BehindPgBouncer starts a PgBouncer in transaction mode, on a unix socket, in front of a new database.
-func BehindPgBouncer(t *testing.T) dialects.Options {
+// PooledPostgres is Postgres behind a PgBouncer in transaction mode.
+var PooledPostgres = Backend{"postgres", func(t testing.TB) dialects.Options {
+	options := Postgres.New(t)
+	options.URL = BehindPgBouncer(t, options.URL)
+	return options
+}, postgres.Open}
+
+// BehindPgBouncer starts a PgBouncer in transaction mode, on a unix socket, in front of a database, and returns its URL.
+func BehindPgBouncer(t testing.TB, database string) string {
 	t.Helper()
 	program, _ := exec.LookPath("pgbouncer")
 	program, err := exec.LookPath(cmp.Or(program, "/usr/sbin/pgbouncer"))
@@ -44,8 +52,7 @@ func BehindPgBouncer(t *testing.T) dialects.Options {
 			t.Fatal(err)
 		}
 	}
-	options := Postgres.New(t)
-	server, err := pgconn.ParseConfig(options.URL)
+	server, err := pgconn.ParseConfig(database)
 	must(err)
 	dir, err := os.MkdirTemp("", "assay-pooler") // a test's own folder is closed to other users
 	must(err)
@@ -65,12 +72,11 @@ func BehindPgBouncer(t *testing.T) dialects.Options {
 	must(pooler.Start())
 	t.Cleanup(func() { _ = pooler.Wait() })
 
-	options.URL = "postgres://assay@/pooled?port=6432&host=" + url.QueryEscape(dir)
 	for start := time.Now(); ; time.Sleep(20 * time.Millisecond) {
 		_, err := os.Stat(filepath.Join(dir, ".s.PGSQL.6432"))
 		if err == nil || time.Since(start) > 30*time.Second {
 			must(err)
-			return options
+			return "postgres://assay@/pooled?port=6432&host=" + url.QueryEscape(dir)
 		}
 	}
 }

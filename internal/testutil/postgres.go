@@ -42,6 +42,7 @@ var sharedPostgres = sync.OnceValues(func() (string, error) {
 
 func newPostgres(t testing.TB) dialects.Options {
 	t.Helper()
+	SkipIfShort(t, "starts a Postgres server")
 	server, err := sharedPostgres()
 	if errors.Is(err, ErrNoPostgres) {
 		Missing(t, "Postgres")
@@ -85,17 +86,29 @@ func StartPostgres(settings ...string) (*PostgresServer, error) {
 		}
 		initdb = debian[len(debian)-1]
 	}
+	return startPostgres(filepath.Dir(initdb), settings)
+}
+
+// startPostgres uses the programs in the folder bin.
+func startPostgres(bin string, settings []string) (*PostgresServer, error) {
+	return startServer(bin, settings, func(s *PostgresServer) error {
+		return s.command("initdb", "--username=assay", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+	})
+}
+
+// startServer starts a server on the files that create makes.
+func startServer(bin string, settings []string, create func(*PostgresServer) error) (*PostgresServer, error) {
 	dir, err := os.MkdirTemp("", "assay-pg")
 	if err != nil {
 		return nil, err
 	}
 	s := &PostgresServer{
-		URL: "postgres://assay@/postgres?host=" + url.QueryEscape(dir), bin: filepath.Dir(initdb), dir: dir,
+		URL: "postgres://assay@/postgres?host=" + url.QueryEscape(dir), bin: bin, dir: dir,
 		settings: "-c " + strings.Join(append(settings, "listen_addresses=", "unix_socket_directories="+dir), " -c "),
 	}
 	err = s.leaveRoot()
 	if err == nil {
-		err = s.command("initdb", "--username=assay", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+		err = create(s)
 	}
 	if err == nil {
 		err = s.control("start")
@@ -121,6 +134,10 @@ func (s *PostgresServer) leaveRoot() error {
 	s.owner = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	return os.Chown(s.dir, uid, gid)
 }
+
+// Stop kills the server with no checkpoint, and Start starts it again.
+func (s *PostgresServer) Stop() error  { return s.control("stop") }
+func (s *PostgresServer) Start() error { return s.control("start") }
 
 // Crash kills the server with no checkpoint, and starts it again.
 func (s *PostgresServer) Crash() error { return s.control("restart") }

@@ -30,6 +30,7 @@ var sharedSnowflake = sync.OnceValues(func() (*snowflaketest.Server, error) {
 // SnowflakeAccount makes an account on the local server, or skips the test.
 func SnowflakeAccount(t testing.TB) *snowflaketest.Account {
 	t.Helper()
+	SkipIfShort(t, "starts the Snowflake test server")
 	server, err := sharedSnowflake()
 	if errors.Is(err, snowflaketest.ErrNotInstalled) {
 		Missing(t, "the Snowflake test server's Python")

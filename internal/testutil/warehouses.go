@@ -110,3 +110,11 @@ func Root(t testing.TB) string {
 	t.Fatalf("no go.mod above the test's folder: %v", err)
 	return ""
 }
+
+// SkipIfShort leaves a test out of `go test -short`, which starts no server and waits for nothing slow.
+func SkipIfShort(t testing.TB, because string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("skipped by -short, since it " + because)
+	}
+}

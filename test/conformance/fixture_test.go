@@ -39,12 +39,15 @@ type failer interface {
 // fixture is a project on a warehouse, with a judge. The agent "support" reads
 // the table calls in place, which has the span fields as columns and may hold copies.
 type fixture struct {
-	t       failer
-	ctx     context.Context
-	dir     string
-	store   *store.Store
-	judge   *judgetest.Server
-	service *service.Service
+	t     failer
+	ctx   context.Context
+	dir   string
+	store *store.Store
+	judge *judgetest.Server
+	// traces is where calls is written, and sourceURL how the agent reaches it, if that is not the warehouse.
+	traces    *store.Store
+	sourceURL string
+	service   *service.Service
 	*service.Session
 }
 
@@ -60,6 +63,7 @@ var callColumns = []dialects.Column{
 func newFixture(t *testing.T, backend testutil.Backend) *fixture {
 	options := backend.New(t)
 	f := &fixture{t: t, ctx: t.Context(), dir: options.Dir, store: backend.StoreAt(t, options), judge: judgetest.New(t), service: servicetest.New(t, service.Options{})}
+	f.traces = f.store
 	f.createTable("calls", callColumns)
 	f.configure("")
 	return f
@@ -88,7 +92,13 @@ func (f *fixture) exec(statement string) {
 // configure writes assay.toml, with further tables.
 func (f *fixture) configure(further string) {
 	f.t.Helper()
-	settings := fmt.Sprintf("[warehouse]\nschema = %q\n[agents.support]\ntable = '@.calls'\n%s\n%s", f.store.Schema, f.judge.Settings("default"), further)
+	settings := fmt.Sprintf("[warehouse]\nschema = %q\n", f.store.Schema)
+	if f.sourceURL != "" {
+		settings += fmt.Sprintf("[sources.app]\nurl = %q\n[agents.support]\nsource = 'app'\n", f.sourceURL)
+	} else {
+		settings += "[agents.support]\n"
+	}
+	settings += fmt.Sprintf("table = '%s.calls'\n%s\n%s", f.traces.Schema, f.judge.Settings("default"), further)
 	f.must(os.WriteFile(filepath.Join(f.dir, monitors.SettingsFile), []byte(f.sql(settings)), 0o600))
 	p, err := config.Load(config.Options{Dir: f.dir})
 	f.must(err)
@@ -112,17 +122,23 @@ func (f *fixture) createTable(name string, columns []dialects.Column) {
 	f.t.Helper()
 	var declared []string
 	for _, column := range columns {
-		declared = append(declared, column.Name+" "+f.store.Warehouse.Type(column.Type))
+		declared = append(declared, column.Name+" "+f.traces.Warehouse.Type(column.Type))
 	}
-	f.exec("create table @." + name + " (" + strings.Join(declared, ", ") + ")")
+	f.execInSource("create table @." + name + " (" + strings.Join(declared, ", ") + ")")
+}
+
+// execInSource fills in @ with the schema of the traces.
+func (f *fixture) execInSource(statement string) {
+	f.t.Helper()
+	f.must(f.traces.Database().Exec(f.ctx, strings.ReplaceAll(statement, "@.", f.traces.Schema+".")))
 }
 
 func (f *fixture) appendRows(name string, columns []dialects.Column, rows [][]driver.Value) {
 	f.t.Helper()
-	conn, err := f.store.Warehouse.DB().Conn(f.ctx)
+	conn, err := f.traces.Warehouse.DB().Conn(f.ctx)
 	f.must(err)
 	defer conn.Close()
-	f.must(f.store.Warehouse.Append(f.ctx, conn, dialects.Table{Schema: f.store.Schema, Name: name, Columns: columns}, func(yield func([]driver.Value, error) bool) {
+	f.must(f.traces.Warehouse.Append(f.ctx, conn, dialects.Table{Schema: f.traces.Schema, Name: name, Columns: columns}, func(yield func([]driver.Value, error) bool) {
 		for i := 0; i < len(rows) && yield(slices.Clone(rows[i]), nil); i++ {
 		}
 	}))
@@ -264,7 +280,7 @@ func property(t *testing.T, f *fixture, cases int, holds func(*rapid.T, *fixture
 	if more, err := strconv.Atoi(os.Getenv("CASES")); err == nil {
 		cases = more
 	}
-	if f.store.Warehouse.Name() == "snowflake" {
+	if f.traces.Warehouse.Name() == "snowflake" || testing.Short() {
 		cases = max(1, cases/5)
 	}
 	for name, value := range map[string]string{"rapid.checks": strconv.Itoa(cases), "rapid.seed": os.Getenv("SEED") + "1", "rapid.nofailfile": "true", "rapid.shrinktime": "10s"} {

@@ -24,7 +24,7 @@ func onEachServerConnection(f *fixture, query string) []string {
 
 func TestBehindATransactionPoolerAllWorksAndNothingLeaks(t *testing.T) {
 	t.Parallel()
-	f := fixtureAt(t, testutil.Postgres, testutil.BehindPgBouncer(t))
+	f := newFixture(t, testutil.PooledPostgres)
 	onEachServerConnection(f, "select 'opened'")
 
 	for i := range 5 {

@@ -12,7 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -90,14 +89,15 @@ func (f *fixture) runSparse(m *config.Monitor, options runner.Options) {
 }
 
 func (f *fixture) reset() {
-	for _, table := range []string{"calls", "scores", "metrics", "segment_metrics", "buckets", "leases"} {
+	f.execInSource("delete from @.calls")
+	for _, table := range []string{"scores", "metrics", "segment_metrics", "buckets", "leases"} {
 		f.exec("delete from @." + table)
 	}
 }
 
 func TestSQLFollowsTheModel(t *testing.T) {
-	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
-		property(t, newFixture(t, backend), 30, func(t *rapid.T, f *fixture) {
+	eachLayout(t, func(t *testing.T, f *fixture) {
+		property(t, f, 30, func(t *rapid.T, f *fixture) {
 			model := drawMonitor(t)
 			from := rapid.SampledFrom(clockChanges).Draw(t, "night")
 			spans := drawSpans(t, from)
@@ -128,8 +128,8 @@ func (f *fixture) published(monitor string) bucketResult {
 }
 
 func TestResultsDoNotDependOnWhenRowsArrive(t *testing.T) {
-	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
-		property(t, newFixture(t, backend), 10, func(t *rapid.T, f *fixture) {
+	eachLayout(t, func(t *testing.T, f *fixture) {
+		property(t, f, 10, func(t *rapid.T, f *fixture) {
 			model := drawMonitor(t)
 			from := rapid.SampledFrom(clockChanges).Draw(t, "night")
 			spans := drawSpans(t, from)
