@@ -16,8 +16,6 @@ type Source interface {
 	DB() *sqlx.DB
 	// TypeOf classifies a result column.
 	TypeOf(column *sql.ColumnType) Type
-	// Tag labels the statements sent under the returned context.
-	Tag(ctx context.Context, monitor, runID string) context.Context
 	// Conflicted tells whether a transaction lost to another and can be tried again.
 	Conflicted(err error) bool
 	// Classify gives a statement's error its kind, such as ErrBadValue, if it has one.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/source"
@@ -53,7 +54,7 @@ const closingTime = 10 * time.Second
 // nil unless the report's status is failed or interrupted.
 func (r *Runner) Run(ctx context.Context, m *config.Monitor, options Options) (*Report, error) {
 	x := r.newRun(m, options)
-	ctx = r.Store.Warehouse.Tag(ctx, m.Name, x.RunID)
+	ctx = dialects.WithTag(ctx, dialects.Tag{Monitor: m.Name, RunID: x.RunID})
 	err := x.settle(ctx, x.inTime(ctx, x.execute))
 	if x.DryRun {
 		return x.report, err

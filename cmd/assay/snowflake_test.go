@@ -1,13 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,61 +16,10 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/evaluators/judge/judgetest"
+	"github.com/assay/assay/internal/notify/notifytest"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/testutil/snowflaketest"
 )
-
-// workspace is a project's folder, on a warehouse.
-type workspace struct {
-	*testing.T
-	dialects.Options
-}
-
-func newWorkspace(t *testing.T, options dialects.Options, files map[string]string) workspace {
-	options.Dir = t.TempDir()
-	w := workspace{t, options}
-	for name, text := range files {
-		w.write(name, text)
-	}
-	return w
-}
-
-func (w workspace) write(name, text string) {
-	file := filepath.Join(w.Dir, name)
-	_ = os.MkdirAll(filepath.Dir(file), 0o700)
-	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-		w.Fatal(err)
-	}
-}
-
-func (w workspace) try(args ...string) (stdout, stderr string, err error) {
-	var out, log strings.Builder
-	cmd := exec.CommandContext(w.Context(), "assay", args...)
-	cmd.Dir = w.Dir
-	cmd.Stdout = &out
-	cmd.Stderr = &log
-	cmd.Env = append(os.Environ(), "ASSAY_WAREHOUSE="+w.URL, "ASSAY_SCHEMA="+w.Schema)
-	err = cmd.Run()
-	return out.String(), log.String(), err
-}
-
-func (w workspace) assay(args ...string) string {
-	w.Helper()
-	stdout, stderr, err := w.try(args...)
-	if err != nil {
-		w.Fatalf("assay %.200s: %v\n%s%s", strings.Join(args, " "), err, stdout, stderr)
-	}
-	return stdout
-}
-
-// rows runs a query in which $ stands for Assay's schema.
-func (w workspace) rows(query string) (rows []map[string]any) {
-	w.Helper()
-	if err := json.Unmarshal([]byte(w.assay("query", "--format=json", strings.ReplaceAll(query, "$", w.Schema))), &rows); err != nil {
-		w.Fatal(err)
-	}
-	return rows
-}
 
 const airlineEvaluators = `
 agent = "airline"
@@ -313,6 +260,39 @@ func TestCortexJudgesInTheWarehouse(t *testing.T) {
 	w.write("spans.jsonl", `{"span_id": "s", "start_time": "2026-03-02T08:10:00Z", "input": "Hi", "output": "Hello"}`)
 	w.assay("load", "spans.jsonl", "--agent=support")
 	refused(w, "runs only on a Snowflake warehouse", "run", now)
+}
+
+func TestASnowflakeSourceIsOnlyReadAndStillHasCortex(t *testing.T) {
+	t.Parallel()
+	account := testutil.SnowflakeAccount(t)
+	account.ModelURL = judgetest.New(t).URL
+	account.Models = []string{"llama3.3-70b"}
+	account.Save()
+	traces := variantWorkspace(t, account, "")
+	traces.addCalls(8, "a", 20, "[[verdict=4]]")
+	agent := strings.Replace(variantAgent, "\ntable", "\nsource = 'lake'\ntable", 1)
+	w := newWorkspace(t, testutil.Postgres.New(t), map[string]string{
+		"assay.toml": fmt.Sprintf("%s\n[sources.lake]\nurl = %q\n[models.default]\nprovider = 'cortex'\nmodel = 'llama3.3-70b'\n%s",
+			agent, account.URL(), notifytest.Start(t, "webhook").TOML("ops")),
+		"monitors/hourly.toml": hourlyMonitor,
+	})
+	account.TakeHistory()
+	w.assay("run", "--now=2026-03-02T09:20:00Z")
+
+	want := []map[string]any{{"scored": 20.0, "mean": 4.0}}
+	if diff := cmp.Diff(want, w.rows("select scored, mean from $.metrics where evaluator = 'helpful' and population > 0")); diff != "" {
+		t.Error(diff)
+	}
+	sent := account.TakeHistory().Statements
+	for _, statement := range sent {
+		isQuery := strings.HasPrefix(statement.SQL, "select") || strings.HasPrefix(statement.SQL, "with") || strings.HasPrefix(statement.SQL, "--")
+		if !isQuery || !strings.Contains(statement.Tag, "hourly") {
+			t.Errorf("under the tag %s:\n%s", statement.Tag, statement.SQL)
+		}
+	}
+	if len(sent) == 0 || len(sent) > 12 {
+		t.Errorf("%d statements", len(sent))
+	}
 }
 
 // With UPDATE=1 this rewrites the files. Read what changed against Snowflake's reference.

@@ -24,8 +24,6 @@ func (w *warehouse) Close() error { return w.db.Close() }
 
 func (w *warehouse) StatementTimeout() time.Duration { return w.timeout }
 
-func (*warehouse) Tag(ctx context.Context, _, _ string) context.Context { return ctx }
-
 func (*warehouse) Conflicted(err error) bool {
 	failure, ok := errors.AsType[*duckdb.Error](err)
 	return ok && failure.Type == duckdb.ErrorTypeTransaction && strings.Contains(strings.ToLower(failure.Msg), "conflict")

@@ -70,8 +70,6 @@ func (w *warehouse) Close() error { return w.db.Close() }
 
 func (w *warehouse) StatementTimeout() time.Duration { return w.timeout }
 
-func (*warehouse) Tag(ctx context.Context, _, _ string) context.Context { return ctx }
-
 func (w *warehouse) TypeOf(column *sql.ColumnType) dialects.Type {
 	switch column.DatabaseTypeName() {
 	case "TEXT", "VARCHAR", "BPCHAR":

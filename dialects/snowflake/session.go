@@ -53,6 +53,7 @@ type session struct {
 }
 
 func (s *session) ExecContext(ctx context.Context, statement string, args []driver.NamedValue) (driver.Result, error) {
+	ctx = tagged(ctx)
 	result, err := send(ctx, s, func() (driver.Result, error) { return s.driverSession.ExecContext(ctx, statement, args) })
 	// A role may be given the schema without the right to create one. If it is missing, the next statement says so.
 	if result == driver.ResultNoRows || statement == s.dialect.createSchema() && code(err) == insufficientPrivileges {
@@ -62,6 +63,7 @@ func (s *session) ExecContext(ctx context.Context, statement string, args []driv
 }
 
 func (s *session) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	ctx = tagged(ctx)
 	rows, err := send(ctx, s, func() (driver.Rows, error) { return s.driverSession.QueryContext(ctx, query, args) })
 	if err != nil {
 		return nil, err

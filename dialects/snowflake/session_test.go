@@ -85,7 +85,7 @@ func TestATemporaryTableNeedsNoSchemaInTheURL(t *testing.T) {
 func TestEveryStatementIsTagged(t *testing.T) {
 	account, s := newAccount(t)
 	run(t, s, "select 1")
-	if err := s.Database().Exec(s.Warehouse.Tag(t.Context(), `a "b"`, "r1"), "select 2"); err != nil {
+	if err := s.Database().Exec(dialects.WithTag(t.Context(), dialects.Tag{Monitor: `a "b"`, RunID: "r1"}), "select 2"); err != nil {
 		t.Fatal(err)
 	}
 	sent := account.TakeHistory().Statements

@@ -73,8 +73,12 @@ func (w *warehouse) Close() error { return w.db.Close() }
 
 func (w *warehouse) StatementTimeout() time.Duration { return w.timeout }
 
-func (*warehouse) Tag(ctx context.Context, monitor, runID string) context.Context {
-	return gosnowflake.WithQueryTag(ctx, queryTag(monitor, runID))
+// tagged passes the context's tag on to the driver.
+func tagged(ctx context.Context) context.Context {
+	if tag, found := dialects.TagOf(ctx); found {
+		return gosnowflake.WithQueryTag(ctx, queryTag(tag.Monitor, tag.RunID))
+	}
+	return ctx
 }
 
 func queryTag(monitor, runID string) string {

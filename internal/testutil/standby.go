@@ -21,8 +21,8 @@ const (
 // Replicated is a Postgres server, and a hot standby that streams from it.
 type Replicated struct {
 	// Primary is for writing traces.
-	Primary dialects.Warehouse
-	Standby *PostgresServer
+	Primary                dialects.Warehouse
+	PrimaryServer, Standby *PostgresServer
 	// ReaderURL reaches the standby as a role that may read the tables of the schema app, and do nothing else.
 	ReaderURL string
 
@@ -38,6 +38,7 @@ func StartReplicated(t testing.TB, version int, settings ...string) *Replicated 
 	primary, err := startPostgres(programsOf(t, version), []string{"fsync=off"})
 	r.check(err)
 	t.Cleanup(primary.Remove)
+	r.PrimaryServer = primary
 	r.Primary, err = postgres.Open(t.Context(), dialects.Options{URL: primary.URL, Schema: "app"})
 	r.check(err)
 	t.Cleanup(func() { r.Primary.Close() })

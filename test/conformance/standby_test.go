@@ -144,6 +144,12 @@ func TestAStandbyThatIsBehindPublishesNothingUntilItCatchesUp(t *testing.T) {
 	until("count(*) = 2 from app.calls")
 	f.run(m, later)
 	f.expect("select sum(population) from @.metrics", "2")
+
+	f.must(servers.PrimaryServer.Stop())
+	until("count(*) = 0 from pg_stat_wal_receiver")
+	if _, err := f.Run(f.ctx, m, later); err == nil || !strings.Contains(err.Error(), "a replica that is behind") {
+		t.Errorf("with its primary gone: %v", err)
+	}
 }
 
 func TestAScanThatAStandbyCancelsIsSentAgain(t *testing.T) {
