@@ -1,6 +1,7 @@
 version: "2"
 run:
   timeout: 20m
+  build-tags: [bench, fault]
 linters:
   enable: [bodyclose, depguard, errorlint, gocritic, misspell, modernize, nilerr, nolintlint, unconvert, usestdlibvars, wastedassign]
   settings:

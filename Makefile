@@ -9,7 +9,10 @@ ARCHIVE := assay-$(or $(VERSION),dev)-$(shell go env GOOS)-$(shell go env GOARCH
 export ASSAY_TOOLS ?= $(HOME)/.cache/assay/tools
 export PATH := $(PATH):$(ASSAY_TOOLS)/bin
 
-.PHONY: build demo test race fuzz lint bench install dist
+# Linking DuckDB into each test binary is most of a short test run, and gold does that in a third of the time.
+GOTEST := go test $(if $(shell command -v ld.gold),-ldflags=-extldflags=-fuse-ld=gold)
+
+.PHONY: build demo test short race fuzz lint bench install dist
 
 build:
 	$(BUILD) -o bin/assay ./cmd/assay
@@ -20,8 +23,11 @@ demo: build
 
 # go test hides skips, so tests list what is not installed in a file.
 test:
-	@missing=$$(mktemp); ASSAY_TEST_MISSING=$$missing go test -count=1 -timeout 40m $(TESTFLAGS) ./...; status=$$?; \
+	@missing=$$(mktemp); ASSAY_TEST_MISSING=$$missing $(GOTEST) -tags fault -count=1 -timeout 40m $(TESTFLAGS) ./...; status=$$?; \
 	sort -u $$missing | sed 's/.*/SKIPPED the tests that need &; .ci\/tools installs it./'; rm -f $$missing; exit $$status
+
+short:
+	$(GOTEST) -short ./...
 
 race:
 	$(MAKE) test TESTFLAGS=-race
@@ -32,11 +38,11 @@ fuzz:
 
 # A cache shared between checkouts replays findings under paths that may be gone.
 lint:
-	go vet ./...
+	go vet -tags bench,fault ./...
 	GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint golangci-lint run ./...
 
 bench: build
-	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h
+	go test -tags bench ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h
 
 install: build
 	install -d $(PREFIX)/bin

@@ -6,6 +6,7 @@ import (
 )
 
 func TestAlertMistakes(t *testing.T) {
+	t.Parallel()
 	for keys, want := range map[string]string{
 		`op = "<"`:                                                  "alert[0].threshold: is required",
 		`op = "=", threshold = 1`:                                   "alert[0].op",
@@ -30,6 +31,7 @@ func TestAlertMistakes(t *testing.T) {
 }
 
 func TestAThresholdThatCannotBeBreachedIsRefused(t *testing.T) {
+	t.Parallel()
 	for keys, refused := range map[string]bool{
 		`op = "<", threshold = 0.8`: true, `op = "<", threshold = 1`: true, `op = "<=", threshold = 1`: false,
 		`op = ">", threshold = 5`: true, `op = ">=", threshold = 5`: false, `op = ">=", threshold = 6, metric = "p95"`: true,

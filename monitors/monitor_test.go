@@ -13,6 +13,7 @@ import (
 const minimal = "agent = 'a'\ncheck = [{ type = 'json_valid' }]\n"
 
 func TestDefaults(t *testing.T) {
+	t.Parallel()
 	var problems Problems
 	span := Parse("monitors/a/b.toml", []byte(minimal), &problems)
 	conversation := Parse("c.toml", []byte(minimal+"scope = 'Conversation'"), &problems)
@@ -25,6 +26,7 @@ func TestDefaults(t *testing.T) {
 }
 
 func TestAFileAsWindowsSavesIt(t *testing.T) {
+	t.Parallel()
 	var problems Problems
 	want := Parse("m.toml", []byte(minimal), &problems)
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(minimal)
@@ -37,6 +39,7 @@ func TestAFileAsWindowsSavesIt(t *testing.T) {
 }
 
 func TestEachMistakeIsNamedOnce(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[string]string{
 		"wait =\u00a0'1m'":            `line 3: has a no-break space`,
 		"wait\u00a0= '1m'":            `line 3: has a no-break space`,
@@ -74,6 +77,7 @@ func TestEachMistakeIsNamedOnce(t *testing.T) {
 }
 
 func TestAListOfMistakesEnds(t *testing.T) {
+	t.Parallel()
 	var problems Problems
 	Parse("m.toml", []byte(minimal+"tags = ["+strings.Repeat("1,", 2*mostProblems)+"]"), &problems)
 	if len(problems) != mostProblems {

@@ -6,6 +6,7 @@ import (
 )
 
 func TestAScheduledMonitorThatTellsNobodyIsKnown(t *testing.T) {
+	t.Parallel()
 	var problems Problems
 	settings := ParseSettings([]byte(`
 channels.ops = { type = "webhook", url = "https://example.com/hook" }

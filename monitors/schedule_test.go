@@ -21,6 +21,7 @@ func mustSchedule(t rapid.TB, line, zoneName string) Schedule {
 }
 
 func TestScheduleTicks(t *testing.T) {
+	t.Parallel()
 	const layout = "2006-01-02T15:04"
 	for _, c := range []struct{ name, line, zone, after, want string }{
 		{"a skipped time fires after the gap", "30 2 * * *", "America/New_York", "2026-03-07T12:00", "2026-03-08T07:00 2026-03-09T06:30"},
@@ -47,6 +48,7 @@ func TestScheduleTicks(t *testing.T) {
 }
 
 func TestBadSchedules(t *testing.T) {
+	t.Parallel()
 	for line, want := range map[string]string{
 		"0 0 30 2 *": "never fires", "0 0 31 4,6 *": "never fires", ", * * * *": "never fires",
 		"61 * * * *": "not a cron line", "* * * *": "not a cron line", "0 0 * * * *": "not a cron line", "hourly": `"@hourly"`,
@@ -60,6 +62,7 @@ func TestBadSchedules(t *testing.T) {
 }
 
 func TestLatestAndNextAreNeighbours(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		line := rapid.SampledFrom([]string{"* * * * *", "20 * * * *", "30 1,2 * * *", "@monthly", "0 0 29 2 *", "@every 7m"}).Draw(t, "line")
 		s := mustSchedule(t, line, rapid.SampledFrom([]string{"UTC", "America/New_York", "Australia/Lord_Howe"}).Draw(t, "zone"))

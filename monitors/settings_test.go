@@ -39,6 +39,7 @@ func parseLayered(t *testing.T, environment string) *Settings {
 }
 
 func TestAnEnvironmentChangesOnlyItsKeys(t *testing.T) {
+	t.Parallel()
 	s := parseLayered(t, "prod")
 	agent, model := s.Agents["support"], s.Models["default"]
 	if s.Warehouse.Schema != "quality" || model.Model != "medium" || model.APIKey != "key-\"\nmodel = 'x'" {
@@ -53,6 +54,7 @@ func TestAnEnvironmentChangesOnlyItsKeys(t *testing.T) {
 }
 
 func TestAVariableMustBeSetOnlyIfItIsUsed(t *testing.T) {
+	t.Parallel()
 	s := parseLayered(t, "")
 	if _, err := s.Model("default"); err != nil {
 		t.Error(err)
@@ -63,6 +65,7 @@ func TestAVariableMustBeSetOnlyIfItIsUsed(t *testing.T) {
 }
 
 func TestScrubHidesAPasswordInEverySpelling(t *testing.T) {
+	t.Parallel()
 	if got := parseLayered(t, "prod").Scrub("db refused hunter@2, hunter%402"); strings.Contains(got, "hunter") || !strings.HasPrefix(got, "db refused") {
 		t.Error(got)
 	}

@@ -67,7 +67,7 @@ type run struct {
 
 func (r *Runner) newRun(m *config.Monitor, options Options) *run {
 	started := r.clockTime()
-	options.Now = cmp.Or(options.Now, started).UTC()
+	options.Now = cmp.Or(options.Now, started).UTC().Truncate(time.Microsecond)
 	options.RunID = cmp.Or(options.RunID, NewRunID())
 	options.Allowance = cmp.Or(options.Allowance, scoring.NewAllowance(*r.Project.Settings.Budget.CallsPerRun))
 	return &run{

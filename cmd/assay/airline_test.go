@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 var countingMonitors = map[string]string{
@@ -34,7 +35,7 @@ func TestTheAirlineConversationsGiveTheirKnownCounts(t *testing.T) {
 	const file = "conversations/airline-spans.jsonl.gz"
 	var expected map[string]json.RawMessage
 	var known map[string]json.RawMessage
-	text, err := os.ReadFile(testutil.PublicData(t, "expected.json"))
+	text, err := os.ReadFile(testenv.PublicData(t, "expected.json"))
 	if err != nil || json.Unmarshal(text, &expected) != nil || json.Unmarshal(expected[file], &known) != nil {
 		t.Fatalf("cannot read the expected counts: %v", err)
 	}
@@ -43,7 +44,7 @@ func TestTheAirlineConversationsGiveTheirKnownCounts(t *testing.T) {
 		files := maps.Clone(countingMonitors)
 		files["assay.toml"] = model.Settings("default")
 		w := newWorkspace(t, backend.New(t), files)
-		w.assay("load", testutil.PublicData(t, file), "--agent=airline")
+		w.assay("load", testenv.PublicData(t, file), "--agent=airline")
 		for range 2 {
 			w.assay("run", "--from=2026-03-02", "--to=2026-03-05")
 		}

@@ -13,12 +13,13 @@ import (
 
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/monitors"
 )
 
 // manual returns each page of the docs, by its path.
 func manual(t *testing.T) map[string]string {
-	root := testutil.Root(t)
+	root := testenv.Root(t)
 	paths, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
 	pages := map[string]string{}
 	for _, path := range append(paths, filepath.Join(root, "README.md")) {
@@ -47,6 +48,7 @@ func tomlKeys(kind reflect.Type, add func(string)) {
 }
 
 func TestEveryKeyCommandFlagAndColumnIsDocumented(t *testing.T) {
+	t.Parallel()
 	documented := map[string]bool{}
 	for _, page := range manual(t) {
 		for _, code := range regexp.MustCompile("(?s)```.*?```|`[^`]+`").FindAllString(page, -1) {
@@ -85,9 +87,10 @@ func TestEveryKeyCommandFlagAndColumnIsDocumented(t *testing.T) {
 
 // The guide's commands are run. Those of the other pages, and of the deployment files, must at least exist with their flags.
 func TestTheDocsCommandsExist(t *testing.T) {
+	t.Parallel()
 	texts := manual(t)
 	for file, command := range map[string]string{"Dockerfile": `CMD (.*)`, "assay.service": `ExecStart=\S+(.*)`, "cronjob.yaml": `args: (.*)`} {
-		text, _ := os.ReadFile(filepath.Join(testutil.Root(t), "docs", "deploy", file))
+		text, _ := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "deploy", file))
 		texts[file] = "assay " + regexp.MustCompile(`[][",]`).ReplaceAllString(regexp.MustCompile(command).FindStringSubmatch(string(text))[1], "")
 	}
 	lines := 0
@@ -112,6 +115,7 @@ func TestTheDocsCommandsExist(t *testing.T) {
 }
 
 func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	t.Parallel()
 	pages := manual(t)
 	for path, page := range pages {
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(page, -1) {
@@ -129,6 +133,7 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 
 // An example may be a part of a file, and so may be wrong only by what it leaves out.
 func TestTheDocsTOMLIsValid(t *testing.T) {
+	t.Parallel()
 	examples := 0
 	for path, page := range manual(t) {
 		for _, block := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(page, -1) {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 var storedProject = map[string]string{
@@ -81,7 +81,7 @@ func saveFormat(t *testing.T, path string) {
 
 func TestEveryFormatOpensWhole(t *testing.T) {
 	t.Parallel()
-	folder := filepath.Join(testutil.Root(t), "testdata", "formats")
+	folder := filepath.Join(testenv.Root(t), "testdata", "formats")
 	current := filepath.Join(folder, fmt.Sprint(store.Format()))
 	if _, err := os.Stat(current + ".json"); errors.Is(err, fs.ErrNotExist) && os.Getenv("UPDATE") != "" {
 		saveFormat(t, current)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 func TestTrialsOfOneAgentPassEachOthersGates(t *testing.T) {
@@ -16,7 +16,7 @@ func TestTrialsOfOneAgentPassEachOthersGates(t *testing.T) {
 	r.write("monitors/airline.toml", "agent = 'a'\n[[check]]\nname = 'reward'\ntype = 'sql'\nsql = 'cast({{attributes.reward}} as double)'\nmin = 1\n")
 	var trials, spoiled [4]strings.Builder
 	var successes [4]int
-	for _, run := range testutil.PublicJSON[[]struct {
+	for _, run := range testenv.PublicJSON[[]struct {
 		Task   int `json:"task_id"`
 		Trial  int
 		Reward float64

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // The guide's reader wants a reply to say when; its first rubric does not ask for that.
@@ -133,7 +133,7 @@ func (r *reader) runWorkflow(workflow string) {
 
 func TestGuide(t *testing.T) {
 	t.Parallel()
-	guide, err := os.ReadFile(filepath.Join(testutil.Root(t), "docs", "guide.md"))
+	guide, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "guide.md"))
 	if err != nil {
 		t.Fatal(err)
 	}

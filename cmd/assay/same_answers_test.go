@@ -58,6 +58,9 @@ notify = ["ops"]
 check = { name = "calm", type = "keywords", forbidden = ["sorry"] }
 alert = { name = "low", metric = "pass_rate", op = "<", threshold = 0.9, on = "both", confidence = 0 }`
 
+// timeOfAsking leaves out when a broken file's trouble began, which is when its status is asked for.
+var timeOfAsking = gocmp.FilterPath(func(path gocmp.Path) bool { return path.Last().String() == `["since"]` }, gocmp.Ignore())
+
 func TestTheCommandAndTheAPIGiveTheSameAnswers(t *testing.T) {
 	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
@@ -100,7 +103,7 @@ func TestTheCommandAndTheAPIGiveTheSameAnswers(t *testing.T) {
 		} {
 			printed := gjson.Get(w.assay(append(strings.Fields(question.command), "--format=json")...), question.part)
 			status, body := w.call(server, question.request)
-			if diff := gocmp.Diff(printed.Value(), gjson.Parse(body).Value()); diff != "" || status != http.StatusOK || !strings.Contains(body, question.has) {
+			if diff := gocmp.Diff(printed.Value(), gjson.Parse(body).Value(), timeOfAsking); diff != "" || status != http.StatusOK || !strings.Contains(body, question.has) {
 				t.Errorf("%s: status %d, and %s\n-command +API:\n%s", question.request, status, body, diff)
 			}
 		}

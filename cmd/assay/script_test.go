@@ -9,6 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // scriptCommands are the commands of testdata/scripts beyond testscript's own.
@@ -17,7 +18,7 @@ var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"st
 
 type withServers struct{ *testing.M }
 
-func (m withServers) Run() int { return testutil.Main(m.M) }
+func (m withServers) Run() int { return testenv.Main(m.M) }
 
 // TestMain puts this binary on PATH as assay, so that it is linked only once.
 func TestMain(m *testing.M) { testscript.Main(withServers{m}, map[string]func(){"assay": main}) }
@@ -25,7 +26,8 @@ func TestMain(m *testing.M) { testscript.Main(withServers{m}, map[string]func(){
 // TestScripts runs each script of testdata/scripts on DuckDB, and those named
 // *.each.txtar on every warehouse. $SCHEMA is Assay's schema, and $ROOT the project's folder.
 func TestScripts(t *testing.T) {
-	root := testutil.Root(t)
+	t.Parallel()
+	root := testenv.Root(t)
 	scripts, _ := filepath.Glob(filepath.Join(root, "testdata", "scripts", "*.txtar"))
 	params := func(script string, variables ...string) testscript.Params {
 		return testscript.Params{

@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/internal/notify/notifytest"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/testutil/snowflaketest"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 const airlineEvaluators = `
@@ -65,7 +66,7 @@ for = 2
 
 func TestTheAirlineConversationsGiveTheSameResultsOnEveryWarehouse(t *testing.T) {
 	t.Parallel()
-	spans := testutil.PublicData(t, "conversations/airline-spans.jsonl.gz")
+	spans := testenv.PublicData(t, "conversations/airline-spans.jsonl.gz")
 	model := judgetest.New(t) // which scores by a hash of the prompt, so transcripts must agree too
 	var want map[string][]map[string]any
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
@@ -156,7 +157,7 @@ func (w workspace) addCalls(hour int, name string, count int, response string) {
 
 func TestSnowflakesBillIsSmall(t *testing.T) {
 	t.Parallel()
-	account := testutil.SnowflakeAccount(t)
+	account := snowflaketest.NewAccount(t)
 	w := variantWorkspace(t, account, judgetest.New(t).Settings("default"))
 	scan := regexp.MustCompile(`from public\.calls\b`)
 	pruned := regexp.MustCompile(`from public\.calls\s+(limit 0|where .*\n.*"START_TIME" >= cast\('2026)`)
@@ -201,7 +202,7 @@ func TestSnowflakesBillIsSmall(t *testing.T) {
 
 func TestCortexJudgesInTheWarehouse(t *testing.T) {
 	t.Parallel()
-	account := testutil.SnowflakeAccount(t)
+	account := snowflaketest.NewAccount(t)
 	model := judgetest.New(t)
 	model.Script(func(call judgetest.Call) judgetest.Response {
 		if strings.Contains(call.Prompt, "poison") {
@@ -264,7 +265,7 @@ func TestCortexJudgesInTheWarehouse(t *testing.T) {
 
 func TestASnowflakeSourceIsOnlyReadAndStillHasCortex(t *testing.T) {
 	t.Parallel()
-	account := testutil.SnowflakeAccount(t)
+	account := snowflaketest.NewAccount(t)
 	account.ModelURL = judgetest.New(t).URL
 	account.Models = []string{"llama3.3-70b"}
 	account.Save()
@@ -298,7 +299,7 @@ func TestASnowflakeSourceIsOnlyReadAndStillHasCortex(t *testing.T) {
 // With UPDATE=1 this rewrites the files. Read what changed against Snowflake's reference.
 func TestSnowflakesSQLForEachExample(t *testing.T) {
 	t.Parallel()
-	root := testutil.Root(t)
+	root := testenv.Root(t)
 	examples, _ := filepath.Glob(filepath.Join(root, "monitors", "examples", "*.toml"))
 	if len(examples) == 0 {
 		t.Fatal("no examples")

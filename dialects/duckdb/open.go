@@ -18,9 +18,6 @@ import (
 	"github.com/assay/assay/dialects"
 )
 
-// Memory is the URL of a warehouse that lasts as long as its connection.
-const Memory = "duckdb::memory:"
-
 const inMemory = ":memory:"
 
 // Driver is DuckDB, as a source and as a warehouse.

@@ -9,11 +9,11 @@ import (
 	"github.com/assay/assay/dialects/snowflake"
 	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/testutil/snowflaketest"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 // open gives an account's warehouse as a store with no tables.
 func open(t *testing.T, url string) *store.Store {
@@ -28,7 +28,7 @@ func open(t *testing.T, url string) *store.Store {
 
 func newAccount(t *testing.T) (*snowflaketest.Account, *store.Store) {
 	t.Helper()
-	account := testutil.SnowflakeAccount(t)
+	account := snowflaketest.NewAccount(t)
 	return account, open(t, account.URL())
 }
 

@@ -11,6 +11,7 @@ import (
 // These tests connect to nothing.
 
 func TestAnAccountIsFoundHoweverItIsWritten(t *testing.T) {
+	t.Parallel()
 	for written, want := range map[string][2]string{
 		"acme-prod":                        {"acme-prod", "acme-prod.snowflakecomputing.com"},
 		"ACME-PROD.snowflakecomputing.com": {"acme-prod", "acme-prod.snowflakecomputing.com"},

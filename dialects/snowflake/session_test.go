@@ -13,10 +13,11 @@ import (
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/snowflaketest"
 )
 
 func TestASessionThatExpiresOrEndsIsReplaced(t *testing.T) {
+	t.Parallel()
 	account, s := newAccount(t)
 	account.ExpireSessions()
 	run(t, s, "select 1")
@@ -40,6 +41,7 @@ func TestASessionThatExpiresOrEndsIsReplaced(t *testing.T) {
 }
 
 func TestALockWaitEnds(t *testing.T) {
+	t.Parallel()
 	account, s := newAccount(t)
 	run(t, s, "create table t (n bigint)", "insert into t values (1), (2)")
 	impatient := open(t, account.URL()+"&lock_timeout=1")
@@ -56,6 +58,7 @@ func TestALockWaitEnds(t *testing.T) {
 }
 
 func TestMissingGrantsAreNamed(t *testing.T) {
+	t.Parallel()
 	account, s := newAccount(t)
 	run(t, s, "create schema assay")
 	account.Denied = []string{"create"}
@@ -75,6 +78,7 @@ func TestMissingGrantsAreNamed(t *testing.T) {
 }
 
 func TestATemporaryTableNeedsNoSchemaInTheURL(t *testing.T) {
+	t.Parallel()
 	account, s := newAccount(t)
 	run(t, s, "create schema assay")
 	account.NoPublicSchema = true
@@ -83,6 +87,7 @@ func TestATemporaryTableNeedsNoSchemaInTheURL(t *testing.T) {
 }
 
 func TestEveryStatementIsTagged(t *testing.T) {
+	t.Parallel()
 	account, s := newAccount(t)
 	run(t, s, "select 1")
 	if err := s.Database().Exec(dialects.WithTag(t.Context(), dialects.Tag{Monitor: `a "b"`, RunID: "r1"}), "select 2"); err != nil {
@@ -95,7 +100,8 @@ func TestEveryStatementIsTagged(t *testing.T) {
 }
 
 func TestEveryTimestampTypeIsTheSameInstant(t *testing.T) {
-	account := testutil.SnowflakeAccount(t)
+	t.Parallel()
+	account := snowflaketest.NewAccount(t)
 	s := open(t, account.URL()+"&timezone=Asia/Tokyo")
 	want := time.Date(2026, 3, 8, 10, 30, 0, 123456000, time.UTC)
 	for _, source := range []string{
@@ -111,6 +117,7 @@ func TestEveryTimestampTypeIsTheSameInstant(t *testing.T) {
 }
 
 func TestValuesComeBackTyped(t *testing.T) {
+	t.Parallel()
 	_, s := newAccount(t)
 	got := must(s.Warehouse.DB().QueryRowxContext(t.Context(), "select 7, 1.5, cast(2 as double), true, '7', 20000000000000000000").SliceScan())
 	if want := []any{int64(7), 1.5, 2.0, true, "7", "20000000000000000000"}; !slices.Equal(got, want) {
@@ -119,6 +126,7 @@ func TestValuesComeBackTyped(t *testing.T) {
 }
 
 func TestALargeAppendStaysInItsTransaction(t *testing.T) {
+	t.Parallel()
 	account, s := newAccount(t)
 	run(t, s, "create table t (body varchar, amount double)")
 	table := dialects.Table{Name: "t", Columns: []dialects.Column{{Name: "body", Type: dialects.Text}, {Name: "amount", Type: dialects.Float}}}
@@ -157,6 +165,7 @@ func TestALargeAppendStaysInItsTransaction(t *testing.T) {
 }
 
 func TestReadOnlySendsNoWrite(t *testing.T) {
+	t.Parallel()
 	account, s := newAccount(t)
 	read := func(statement string) error {
 		return s.Warehouse.ReadOnly(t.Context(), statement, func(*sql.Rows) error { return nil })

@@ -19,7 +19,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/dialects/snowflake"
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/snowflaketest"
 )
 
 func must[T any](value T, err error) T {
@@ -31,7 +31,7 @@ func must[T any](value T, err error) T {
 
 func TestSignIn(t *testing.T) {
 	const passphrase = "open-sesame-42"
-	account := testutil.SnowflakeAccount(t)
+	account := snowflaketest.NewAccount(t)
 	dir := t.TempDir()
 	key := must(rsa.GenerateKey(rand.Reader, 2048))
 	stranger := must(rsa.GenerateKey(rand.Reader, 2048))
@@ -143,6 +143,7 @@ func TestAnUnsafeOrBrokenConnectionsFileIsRefused(t *testing.T) {
 }
 
 func TestTheDriverProbesAndReportsNothing(t *testing.T) {
+	t.Parallel()
 	account, s := newAccount(t)
 	wantError(t, s.Database().Exec(t.Context(), "select nothing"), "invalid identifier") // which the driver would report
 	s.Close()

@@ -55,6 +55,7 @@ func (f *feed) passing(n int, rate float64) Point {
 func always(p Point) func(int) Point { return func(int) Point { return p } }
 
 func TestRateNearOne(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		n, failures float64
 		want        State
@@ -68,6 +69,7 @@ func TestRateNearOne(t *testing.T) {
 }
 
 func TestJumpAfterFlatHistory(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		measure  Measure
 		from, to float64
@@ -94,6 +96,7 @@ func TestJumpAfterFlatHistory(t *testing.T) {
 }
 
 func TestLearning(t *testing.T) {
+	t.Parallel()
 	f := newFeed(rates)
 	for i := range 48 {
 		result := f.one(Point{N: 100, Value: 0.5})
@@ -111,6 +114,7 @@ func TestLearning(t *testing.T) {
 }
 
 func TestShapes(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		rate  func(i int) float64
 		level bool
@@ -131,6 +135,7 @@ func TestShapes(t *testing.T) {
 }
 
 func TestFindingStartsWhereTheChangeDid(t *testing.T) {
+	t.Parallel()
 	f := newFeed(rates)
 	f.many(300, func(int) Point { return f.passing(100, 0.9) })
 	start := f.next
@@ -142,6 +147,7 @@ func TestFindingStartsWhereTheChangeDid(t *testing.T) {
 }
 
 func TestScoresSplitAroundTheSameMean(t *testing.T) {
+	t.Parallel()
 	f := newFeed(Options{Measure: Measure{Kind: Share, Min: 1, Max: 5}})
 	f.many(300, always(Point{N: 80, Value: 3.5, Stddev: 0.8}))
 	flagged := f.many(8, always(Point{N: 80, Value: 3.5, Stddev: 1.6}))
@@ -151,6 +157,7 @@ func TestScoresSplitAroundTheSameMean(t *testing.T) {
 }
 
 func TestNewLevelAndReturn(t *testing.T) {
+	t.Parallel()
 	f := newFeed(rates)
 	f.many(300, func(int) Point { return f.passing(100, 0.9) })
 	flagged := f.many(100, always(Point{N: 100}))
@@ -174,6 +181,7 @@ func TestNewLevelAndReturn(t *testing.T) {
 
 // Office traffic: busy by day, a twentieth of it at weekends, in a zone whose clocks change on the way.
 func TestSeasonsOfTraffic(t *testing.T) {
+	t.Parallel()
 	zone, _ := time.LoadLocation("America/New_York")
 	f := newFeed(Options{Measure: Measure{Kind: Count}, Zone: zone})
 	traffic := func(int) Point {
@@ -196,6 +204,7 @@ func TestSeasonsOfTraffic(t *testing.T) {
 }
 
 func TestWeeklyJobIsLearnt(t *testing.T) {
+	t.Parallel()
 	f := newFeed(Options{Measure: Measure{Kind: Mean}})
 	latency := func(i int) Point {
 		p := Point{N: 100, Value: 500 + 10*f.random.NormFloat64(), Stddev: 100}
@@ -214,6 +223,7 @@ func TestWeeklyJobIsLearnt(t *testing.T) {
 }
 
 func TestSensitivityAndPeers(t *testing.T) {
+	t.Parallel()
 	low := func(sensitivity, peers int) float64 {
 		options := rates
 		options.Sensitivity = sensitivity
@@ -230,6 +240,7 @@ func TestSensitivityAndPeers(t *testing.T) {
 
 // A detector that is told the states of recent history goes on as one that saw everything, on any numbers.
 func TestRecallResumes(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		options := Options{Measure: Measure{Kind: Kind(rapid.IntRange(0, 3).Draw(t, "kind"))}, Daily: rapid.Bool().Draw(t, "daily")}
 		size := rapid.SampledFrom([]float64{1e-6, 1, 100, 1e12}).Draw(t, "size")

@@ -14,6 +14,7 @@ import (
 // rare failures and whole-number scores must not page anyone. Only a whole
 // bucket may be flagged about once a month, for its first spike of a kind.
 func TestHealthySeriesAreQuiet(t *testing.T) {
+	t.Parallel()
 	latency := func(r *rand.Rand) float64 { return 800 * math.Exp(0.8*r.NormFloat64()) }
 	timeouts := func(r *rand.Rand) float64 {
 		if r.IntN(300) == 0 {
@@ -92,6 +93,7 @@ func TestHealthySeriesAreQuiet(t *testing.T) {
 }
 
 func TestOneTimeoutIsNoIncidentButManyAre(t *testing.T) {
+	t.Parallel()
 	f := newFeed(Options{Measure: Measure{Kind: Mean}})
 	f.many(200, func(int) Point { return Point{N: 10, Value: 800 + 100*f.random.NormFloat64(), Stddev: 300, Peers: 20} })
 	timeout := always(Point{N: 10, Value: 6720, Stddev: 18700, Peers: 20})

@@ -23,6 +23,7 @@ func define(kind, schema string) (*Check, monitors.Problems) {
 }
 
 func TestOverlap(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		kind, output, expected string
 		want                   float64
@@ -49,6 +50,7 @@ func TestOverlap(t *testing.T) {
 }
 
 func TestCommonSubsequenceEqualsTheTable(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func() []string {
 			n := rapid.IntRange(0, 200).Draw(t, "length")
@@ -71,6 +73,7 @@ func TestCommonSubsequenceEqualsTheTable(t *testing.T) {
 }
 
 func TestSchema(t *testing.T) {
+	t.Parallel()
 	check, problems := define("json_schema", "schemas/reply.json")
 	if problems != nil {
 		t.Fatal(problems)

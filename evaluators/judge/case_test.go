@@ -34,6 +34,7 @@ func decide(t *testing.T, c *Case, ask Asker) Verdict {
 }
 
 func TestMethods(t *testing.T) {
+	t.Parallel()
 	score := func(value int) string {
 		return fmt.Sprintf(`{"reasoning":"gave %d","score":%d,"confidence":"high"}`, value, value)
 	}
@@ -66,6 +67,7 @@ func TestMethods(t *testing.T) {
 }
 
 func TestDecisionReadsProbabilities(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		keys  string
 		reply Reply
@@ -93,6 +95,7 @@ func TestDecisionReadsProbabilities(t *testing.T) {
 }
 
 func TestInspectionReadsWhatItAsksFor(t *testing.T) {
+	t.Parallel()
 	unit := &trace.Unit{}
 	for i := range 20 {
 		output := fmt.Sprint("result ", i, strings.Repeat(" filler", 100), " NEEDLE", i, " password=hunter22 ", strings.Repeat(" filler", 30))

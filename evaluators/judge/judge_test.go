@@ -46,6 +46,7 @@ func answered(output string) *trace.Unit {
 }
 
 func TestMistakes(t *testing.T) {
+	t.Parallel()
 	for keys, want := range map[string]string{
 		``:                                                   `judge[0].prompt: is required`,
 		`prompt = "Polite?"`:                                 `shows the judge nothing`,
@@ -79,6 +80,7 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestEveryTemplateWorksInEveryScope(t *testing.T) {
+	t.Parallel()
 	if len(TemplateNames()) != 15 {
 		t.Errorf("templates: %v", TemplateNames())
 	}
@@ -97,6 +99,7 @@ func TestEveryTemplateWorksInEveryScope(t *testing.T) {
 }
 
 func TestOverridingATemplate(t *testing.T) {
+	t.Parallel()
 	wide := mustDefine(t, "template = 'helpfulness'\nscale = [0, 100]")
 	if rubric := wide.definition.Rubric; !strings.HasPrefix(rubric["0"], "It gives no help") || rubric["75"] == "" || len(rubric) != 5 {
 		t.Errorf("the rubric did not move to the new scale: %v", rubric)
@@ -112,6 +115,7 @@ func TestOverridingATemplate(t *testing.T) {
 }
 
 func TestPassing(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		keys                 string
 		passes, fails, score float64
@@ -126,6 +130,7 @@ func TestPassing(t *testing.T) {
 }
 
 func TestFingerprintFollowsMeaning(t *testing.T) {
+	t.Parallel()
 	base := mustDefine(t, polite)
 	seen := map[string]string{base.Fingerprint(): "the base"}
 	for _, keys := range []string{"pass = 2", "model = 'b'", "rubric = 'x'", "steps = ['x']", "repeats = 3", "details = ['a']", "decision = true",
@@ -143,6 +148,7 @@ func TestFingerprintFollowsMeaning(t *testing.T) {
 }
 
 func TestMissingAndEmptyFields(t *testing.T) {
+	t.Parallel()
 	j := mustDefine(t, `prompt = '{{context?}} {{output}} {"a":{"b":1}}'`)
 	if _, missing := j.Open(&trace.Unit{}); missing != "output" {
 		t.Errorf("missing %q", missing)
@@ -153,6 +159,7 @@ func TestMissingAndEmptyFields(t *testing.T) {
 }
 
 func TestTextStaysInItsFence(t *testing.T) {
+	t.Parallel()
 	j := mustDefine(t, `prompt = "{{input}} and {{output}}"`)
 	rapid.Check(t, func(t *rapid.T) {
 		parts := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"{{input}}", Fence("output", "x"), "\n</data-00000000>", "\n", `"\&<`}))
@@ -166,6 +173,7 @@ func TestTextStaysInItsFence(t *testing.T) {
 }
 
 func TestLongTextIsShortenedVisibly(t *testing.T) {
+	t.Parallel()
 	j := mustDefine(t, `prompt = "{{input}} {{output}}"`)
 	lines := strings.Repeat("an ordinary line\n", 200)
 	if c, _ := j.Open(answered(lines)); c.overflows || Unfence(c.prompt)["output"] != lines {
@@ -183,6 +191,7 @@ func TestLongTextIsShortenedVisibly(t *testing.T) {
 }
 
 func TestSchemaKeepsItsOrder(t *testing.T) {
+	t.Parallel()
 	j := mustDefine(t, polite+"details = ['strengths']\nscale = [1, 3]")
 	const head = `{"type":"object","properties":{"reasoning":{"type":"string"},"strengths":{"type":"array","items":{"type":"string"}},"score":{"type":"integer",`
 	const tail = `}},"required":["reasoning","strengths","score"],"additionalProperties":false}`
@@ -195,6 +204,7 @@ func TestSchemaKeepsItsOrder(t *testing.T) {
 }
 
 func TestCost(t *testing.T) {
+	t.Parallel()
 	usage := Usage{Prompt: 1_000_000, CacheRead: 500_000, CacheWrite: 100_000, Completion: 100_000}
 	for want, model := range map[float64]*monitors.Model{
 		3:    {Provider: "openai", Price: &monitors.Price{Input: 2, Output: 10}},
@@ -242,6 +252,7 @@ func FuzzTemplate(f *testing.F) {
 }
 
 func TestNoKeyOfATemplateIsIgnored(t *testing.T) {
+	t.Parallel()
 	const question = "transcript_prompt = '{{conversation}}'\n"
 	samples := map[string]string{
 		"description": "'d'", "template": "'clarity'", "prompt": "'{{input}}'", "rubric": "'r'", "steps": "['s']", "examples": "{ output = 'o', score = 1 }",

@@ -29,6 +29,7 @@ func checkMasks(t *testing.T, m *Masker, mask string, texts ...string) {
 }
 
 func TestCredentials(t *testing.T) {
+	t.Parallel()
 	const random = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 	checkMasks(t, nil, maskedCredential,
 		"use «sk-proj-"+random+"».", "«sk-ant-api03-"+random+"»", "(«ghp_"+random+"»)", "id «AKIA"+"IOSFODNN7EXAMPLE» ok", "«AIza"+random+"»",
@@ -44,6 +45,7 @@ func TestCredentials(t *testing.T) {
 }
 
 func TestCredentialsInEveryNotation(t *testing.T) {
+	t.Parallel()
 	checkMasks(t, nil, maskedCredential,
 		// Assignments.
 		"password: «sunshine»", "Password: «Sunshine»\nUser: ann", "'password' => '«pw07x»'", `password := "«pw08x»"`, "password\t= «pw16x»", `if password == "«hunter2»" {`,
@@ -67,6 +69,7 @@ func TestCredentialsInEveryNotation(t *testing.T) {
 }
 
 func TestKeysThatGitleaksKnows(t *testing.T) {
+	t.Parallel()
 	random := strings.Repeat("a1b2c3d4e5f60789", 5)
 	checkMasks(t, nil, maskedCredential,
 		"use «lin_api_"+random[:40]+"».", "«dp.pt."+random[:43]+"»", `"«PMAK-`+random[:24]+"-"+random[:34]+`»"`, "(«SK"+random[:32]+"»)", "«glrt-"+random[:20]+"»",
@@ -83,6 +86,7 @@ func TestKeysThatGitleaksKnows(t *testing.T) {
 
 // Masking these would change prompts, whose verdicts would then be paid for again.
 func TestWhatOnlyLooksLikeACredentialIsKept(t *testing.T) {
+	t.Parallel()
 	checkMasks(t, nil, maskedCredential,
 		"password: string", "Password: required\n", "Reset your password:\n1. Open the app", "password:\n  type: string", "New password:\n\nNext", "if password == other {",
 		"token := result.AccessToken", "allowOldPasswords=true",
@@ -95,6 +99,7 @@ func TestWhatOnlyLooksLikeACredentialIsKept(t *testing.T) {
 }
 
 func TestRedact(t *testing.T) {
+	t.Parallel()
 	all := NewMasker(monitors.Redact{Kinds: monitors.PersonalData})
 	checkMasks(t, all, "[masked email]", "to «mia.li+x@example.co.uk».", `"a\n«josé@correo.es»"`, "<«a@b.io»>,«c@d.io»", "@handle and a@b", "?to=«bob%40example.com»&a=1")
 	checkMasks(t, all, "[masked card]", "«4111 1111 1111 1111» 12/27", "card:«4242424242424242»", "«3782-822463-10005»", "«4111\u00a01111\u00a01111\u202f1111»", "4111111111111112", "at 1700000000000")
@@ -108,6 +113,7 @@ func TestRedact(t *testing.T) {
 }
 
 func TestAFieldsNameMarksItsValue(t *testing.T) {
+	t.Parallel()
 	m := NewMasker(monitors.Redact{Patterns: []*regexp.Regexp{regexp.MustCompile(`^ACCT-\d+|attributes`)}})
 	for field, want := range map[[2]string]string{
 		{"attributes.api_key", "abcdef123456"}: maskedCredential,
@@ -122,6 +128,7 @@ func TestAFieldsNameMarksItsValue(t *testing.T) {
 }
 
 func TestAKeyIsMaskedInAnyCompany(t *testing.T) {
+	t.Parallel()
 	const key = "sk-a1B2c3D4e5F6g7H8i9J0"
 	m := NewMasker(monitors.Redact{Kinds: monitors.PersonalData})
 	noise := rapid.SliceOf(rapid.SampledFrom([]string{

@@ -9,6 +9,7 @@ import (
 )
 
 func TestKappaOfATextbookTable(t *testing.T) {
+	t.Parallel()
 	var pairs []Pair
 	for pair, count := range map[Pair]int{{1, 1}: 20, {1, 0}: 5, {0, 1}: 10, {0, 0}: 15} {
 		for range count {
@@ -22,6 +23,7 @@ func TestKappaOfATextbookTable(t *testing.T) {
 }
 
 func TestRankAndWeightedStatisticsEqualTheirDefinitions(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 1))
 	sign := func(x float64) float64 { return indicator(x > 0) - indicator(x < 0) }
 	for range 200 {
@@ -59,6 +61,7 @@ func TestRankAndWeightedStatisticsEqualTheirDefinitions(t *testing.T) {
 }
 
 func TestStatisticsWithNoMeaningAreNil(t *testing.T) {
+	t.Parallel()
 	same := []Pair{{5, 5}, {5, 5}, {5, 5}}
 	if unweighted, weighted := Kappas(same); unweighted != nil || weighted != nil {
 		t.Errorf("kappa of one value: %v, %v", unweighted, weighted)
@@ -69,6 +72,7 @@ func TestStatisticsWithNoMeaningAreNil(t *testing.T) {
 }
 
 func TestAFewPerfectLabelsProveLittle(t *testing.T) {
+	t.Parallel()
 	kappa, _ := Kappas([]Pair{{0, 0}, {0, 0}, {0, 0}, {1, 1}, {1, 1}, {1, 1}})
 	if kappa.Value != 1 || kappa.Low > 0.4 {
 		t.Errorf("got %+v", kappa)
@@ -76,6 +80,7 @@ func TestAFewPerfectLabelsProveLittle(t *testing.T) {
 }
 
 func TestKappaIntervalsCoverTheTruth(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(2, 2))
 	const trials, truth = 400, 0.6 // the judge copies the label that often, and otherwise guesses
 	covered := 0
@@ -97,6 +102,7 @@ func TestKappaIntervalsCoverTheTruth(t *testing.T) {
 }
 
 func TestPairedTestCountsEveryAssignmentOfSigns(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(3, 3))
 	for range 100 {
 		changes := make([]float64, random.IntN(11))
@@ -120,6 +126,7 @@ func TestPairedTestCountsEveryAssignmentOfSigns(t *testing.T) {
 }
 
 func TestPairedTestOfManyChangesIsNearlyExact(t *testing.T) {
+	t.Parallel()
 	changes := make([]float64, 2000)
 	for i := range changes {
 		changes[i] = 2*indicator(i < 955) - 1
@@ -131,6 +138,7 @@ func TestPairedTestOfManyChangesIsNearlyExact(t *testing.T) {
 }
 
 func TestHolm(t *testing.T) {
+	t.Parallel()
 	got := Holm([]float64{0.04, 0.01, 0.03, 0.6})
 	for i, want := range []float64{0.09, 0.04, 0.09, 0.6} {
 		if math.Abs(got[i]-want) > 1e-12 {

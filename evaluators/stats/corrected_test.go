@@ -6,6 +6,7 @@ import (
 )
 
 func TestCorrectedIntervalsCoverTheTruth(t *testing.T) {
+	t.Parallel()
 	const trials = 10_000
 	for _, c := range []struct {
 		truth, passesGood, failsBad float64
@@ -66,6 +67,7 @@ func indicator(b bool) float64 {
 }
 
 func TestCorrectionNeedsALabelForEachVerdict(t *testing.T) {
+	t.Parallel()
 	labels := Summary{Weight: 50, N: 50, Mean: 0.9}
 	if _, ok := CorrectedRate(Summary{Weight: 500, N: 500, Mean: 0.8}, labels, Summary{}); ok {
 		t.Error("corrected the judge's failures with no label on any")

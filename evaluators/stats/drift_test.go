@@ -7,6 +7,7 @@ import (
 )
 
 func TestDriftFindsMovesAndNotNoise(t *testing.T) {
+	t.Parallel()
 	const trials, units = 1000, 40
 	for name, c := range map[string]struct {
 		noise       float64

@@ -12,6 +12,7 @@ import (
 var oneToFive = &Interval{1, 5}
 
 func TestPassesAndFailuresGetWilsonsInterval(t *testing.T) {
+	t.Parallel()
 	for n := 1; n <= 30; n++ {
 		for passed := range n + 1 {
 			sample := append(slices.Repeat([]Observation{{1, 1}}, passed), slices.Repeat([]Observation{{0, 1}}, n-passed)...)
@@ -25,6 +26,7 @@ func TestPassesAndFailuresGetWilsonsInterval(t *testing.T) {
 }
 
 func TestEqualValuesNeverGiveAnIntervalOfNoWidth(t *testing.T) {
+	t.Parallel()
 	for _, n := range []int{1, 2, 20, 10_000} {
 		for _, value := range []float64{1, 3.1, 5} {
 			s := Summarize(slices.Repeat([]Observation{{value, 2.5}}, n))
@@ -77,6 +79,7 @@ func cover(source rand.Source, strata []testStratum, n int) float64 {
 }
 
 func TestBoundedIntervalsCoverTheMean(t *testing.T) {
+	t.Parallel()
 	perfect := []float64{0, 0, 0, 0, 1}
 	// Each population is tried with every p from 5% to 95%.
 	for name, population := range map[string]func(p float64) []testStratum{

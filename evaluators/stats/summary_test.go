@@ -7,6 +7,7 @@ import (
 )
 
 func TestKnownIntervals(t *testing.T) {
+	t.Parallel()
 	s := Summarize([]Observation{{2, 3}, {4, 3}, {4, 3}, {5, 3}})
 	student, _ := s.MeanInterval(0.95)
 	wilson := Wilson(0.9, 100, 0.95)
@@ -24,6 +25,7 @@ func TestKnownIntervals(t *testing.T) {
 }
 
 func TestPoolingPartsEqualsSummarizingTheWhole(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(3, 3))
 	for range 200 {
 		observations := make([]Observation, 2+random.IntN(20))

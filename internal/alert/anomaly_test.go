@@ -21,6 +21,7 @@ func learnt(t *testing.T, keys string) *world {
 }
 
 func TestSuddenDrop(t *testing.T) {
+	t.Parallel()
 	w := learnt(t, "")
 	w.hourly(240, "*", "xx")
 	if a := w.alerts[0]; a.Kind != results.KindSudden || !strings.HasPrefix(string(a.Summary), "The pass rate of ok fell to 50% over 2 hours; 95% was expected (") {
@@ -31,6 +32,7 @@ func TestSuddenDrop(t *testing.T) {
 }
 
 func TestNewLevelStaysOpenUntilItRecovers(t *testing.T) {
+	t.Parallel()
 	w := learnt(t, ", direction = 'both'")
 	w.hourly(240, "*", strings.Repeat("x", 40))
 	if a := w.alerts[0]; a.Kind != results.KindNewLevel || a.Summary != "The pass rate of ok is at a new level: it fell from 95% to 50% and has stayed there." {
@@ -42,6 +44,7 @@ func TestNewLevelStaysOpenUntilItRecovers(t *testing.T) {
 }
 
 func TestNewLevelOutlivesTheDetectorsMemory(t *testing.T) {
+	t.Parallel()
 	w := learnt(t, "")
 	for day := range 40 {
 		w.publishPattern(240+24*day, "*", strings.Repeat("x", 24))
@@ -52,6 +55,7 @@ func TestNewLevelOutlivesTheDetectorsMemory(t *testing.T) {
 }
 
 func TestNewLevelThatFallsFurtherIsNews(t *testing.T) {
+	t.Parallel()
 	w := learnt(t, "")
 	w.hourly(240, "*", strings.Repeat("x", 40))
 	w.publish(280, map[string]results.Reading{"*": passes(2, 100)})
@@ -60,6 +64,7 @@ func TestNewLevelThatFallsFurtherIsNews(t *testing.T) {
 }
 
 func TestResolvingAcceptsALevel(t *testing.T) {
+	t.Parallel()
 	w := learnt(t, "")
 	w.hourly(240, "*", "xx")
 	w.alerts[0].Resolve(results.ResolvedByPerson, w.now)
@@ -68,6 +73,7 @@ func TestResolvingAcceptsALevel(t *testing.T) {
 }
 
 func TestOnlyTheWorseDirectionByDefault(t *testing.T) {
+	t.Parallel()
 	for keys, want := range map[string]string{"": "", ", direction = 'up'": "100-109 open", ", direction = 'both'": "100-109 open"} {
 		w := newWorld(t, anomalous+keys)
 		w.publishPattern(0, "*", strings.Repeat("x", 100)+strings.Repeat(".", 10))
@@ -79,6 +85,7 @@ func TestOnlyTheWorseDirectionByDefault(t *testing.T) {
 }
 
 func TestNewSegmentIsLearning(t *testing.T) {
+	t.Parallel()
 	w := learnt(t, "")
 	w.hourly(240, "model=new", "x.x")
 	w.expect(t, "")
@@ -88,6 +95,7 @@ func TestNewSegmentIsLearning(t *testing.T) {
 }
 
 func TestNewConditionLearnsFromStoredHistory(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.publishPattern(0, "*", strings.Repeat(".", 100)+strings.Repeat("x", 50))
 	w.run()
@@ -98,6 +106,7 @@ func TestNewConditionLearnsFromStoredHistory(t *testing.T) {
 
 // Hourly runs, each of which tests the last few buckets again, end as one run over everything does.
 func TestHourlyRunsEqualOneRun(t *testing.T) {
+	t.Parallel()
 	found := 0
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 7))

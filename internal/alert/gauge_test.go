@@ -68,6 +68,7 @@ func simulateSegment(t *testing.T, keys string, scale evaluators.Scale, traffic 
 
 // Each threshold is one that a healthy agent clears with a modest margin.
 func TestSegmentsPageForAChangeAndNotForNoise(t *testing.T) {
+	t.Parallel()
 	const month, segments = 672, 5
 	scores := evaluators.Scale{Min: 1, Max: 5}
 	good := oneOf(1, 3, 3, 4, 4, 4, 4, 5, 5, 5, 5, 5)
@@ -110,6 +111,7 @@ func TestSegmentsPageForAChangeAndNotForNoise(t *testing.T) {
 }
 
 func TestOneUnitPastAnExtremeIsToldOnce(t *testing.T) {
+	t.Parallel()
 	for keys, want := range map[string]int{"": 1, ", on = 'both'": 2} {
 		w := newWorld(t, "metric = 'max', op = '>', threshold = 30"+keys)
 		one := readingOf("max", []stats.Observation{{Value: 31, Weight: 1}})

@@ -16,6 +16,7 @@ import (
 const below80 = "metric = 'pass_rate', op = '<', threshold = 0.8"
 
 func TestHourlyRuns(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name, keys, pattern, record string
 		sent                        []string
@@ -41,6 +42,7 @@ func TestHourlyRuns(t *testing.T) {
 }
 
 func TestThresholdEdges(t *testing.T) {
+	t.Parallel()
 	for op, want := range map[string]bool{"<": false, "<=": true, ">": false, ">=": true} {
 		w := newWorld(t, "op = '"+op+"', threshold = 0.3")
 		tenth := 0.1
@@ -52,6 +54,7 @@ func TestThresholdEdges(t *testing.T) {
 }
 
 func TestSegmentsNeedTheirWholeInterval(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		buckets [][2]int
 		record  string
@@ -84,6 +87,7 @@ func TestSegmentsNeedTheirWholeInterval(t *testing.T) {
 }
 
 func TestEqualScoresAreNotCertain(t *testing.T) {
+	t.Parallel()
 	for n, want := range map[float64]string{2: "", 8: "0-0 open"} {
 		w := newWorld(t, "op = '<', threshold = 3")
 		w.conditions[0].Scale = evaluators.Scale{Min: 1, Max: 5}
@@ -96,6 +100,7 @@ func TestEqualScoresAreNotCertain(t *testing.T) {
 }
 
 func TestSegmentPopulation(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "metric = 'population', op = '<', threshold = 1, on = 'segments'")
 	for i, count := range []float64{0, 0, 5, 0} {
 		readings := map[string]results.Reading{"*": {Value: 9, N: 1, Weight: 1}}
@@ -109,6 +114,7 @@ func TestSegmentPopulation(t *testing.T) {
 }
 
 func TestOldNewsIsRecordedAndNotSent(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, below80)
 	w.publishPattern(0, "*", ".xx..xx")
 	w.now = hour(100)
@@ -120,6 +126,7 @@ func TestOldNewsIsRecordedAndNotSent(t *testing.T) {
 }
 
 func TestLateRows(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, below80)
 	w.hourly(0, "*", "..x")
 	first := w.alerts[0].AlertID
@@ -134,6 +141,7 @@ func TestLateRows(t *testing.T) {
 }
 
 func TestRunStoppedAtItsBudget(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, below80+", for = 2")
 	w.hourly(0, "*", ".x")
 	w.publishPattern(5, "*", "x")
@@ -151,6 +159,7 @@ func TestRunStoppedAtItsBudget(t *testing.T) {
 }
 
 func TestPeopleAreRespected(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, below80+", for = 2")
 	w.hourly(0, "*", "xx")
 	w.alerts[0].State = results.AlertAcknowledged
@@ -164,6 +173,7 @@ func TestPeopleAreRespected(t *testing.T) {
 }
 
 func TestAlertsAreNotLeftOpenForEver(t *testing.T) {
+	t.Parallel()
 	for name, edit := range map[string]func(*world){
 		"condition removed": func(w *world) { w.define("v1") },
 		"threshold lowered": func(w *world) { w.define("v1", "metric = 'pass_rate', op = '<', threshold = 0.3") },
@@ -180,6 +190,7 @@ func TestAlertsAreNotLeftOpenForEver(t *testing.T) {
 }
 
 func TestNeitherAnEditNorSilenceEndsAnAlert(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, below80)
 	w.hourly(0, "model=a", "x")
 	w.define("v2", below80)
@@ -193,6 +204,7 @@ func TestNeitherAnEditNorSilenceEndsAnAlert(t *testing.T) {
 
 // However buckets arrive, each bucket of a run of breaches is in one alert, and one that goes on was sent.
 func TestAnyOrderOfPublishing(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		pattern := rapid.StringOfN(rapid.SampledFrom([]rune("xxx..")), 1, 20, -1).Draw(t, "pattern")
 		keys := below80 + rapid.SampledFrom([]string{"", ", for = 2", ", for = 3"}).Draw(t, "for")
@@ -240,6 +252,7 @@ func TestAnyOrderOfPublishing(t *testing.T) {
 }
 
 func TestUnclear(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, below80, "metric = 'pass_rate', op = 'anomalous'")
 	for _, c := range []struct {
 		condition, passed, n int
@@ -257,6 +270,7 @@ func TestUnclear(t *testing.T) {
 }
 
 func TestSummary(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, below80)
 	w.publish(0, map[string]results.Reading{"*": passes(79996, 100000), "model=a": passes(1, 3)})
 	w.publish(1, map[string]results.Reading{"*": passes(79996, 100000), "model=a": passes(0, 3)})
@@ -273,6 +287,7 @@ func TestSummary(t *testing.T) {
 }
 
 func TestAnIncidentIsOneAlertThoughABucketInItIsPublishedLast(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, below80)
 	w.hourly(0, "*", ".")
 	w.unwatchedSince = hour(1)

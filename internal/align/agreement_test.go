@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/evaluators/judge"
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 var (
@@ -20,15 +20,16 @@ var (
 )
 
 func expected[T any](t *testing.T, file string) (values T) {
-	if err := json.Unmarshal(testutil.PublicJSON[map[string]json.RawMessage](t, "expected.json")[file], &values); err != nil {
+	if err := json.Unmarshal(testenv.PublicJSON[map[string]json.RawMessage](t, "expected.json")[file], &values); err != nil {
 		t.Fatal(err)
 	}
 	return values
 }
 
 func TestCorrelationsAreThosePublishedForUniEval(t *testing.T) {
+	t.Parallel()
 	const file = "judge/unieval/topical-chat.json.gz"
-	dialogues := testutil.PublicJSON[[]struct {
+	dialogues := testenv.PublicJSON[[]struct {
 		People map[string]float64 `json:"scores"`
 		Model  map[string]float64 `json:"predict_scores"`
 	}](t, file)
@@ -54,10 +55,11 @@ func TestCorrelationsAreThosePublishedForUniEval(t *testing.T) {
 }
 
 func TestKappaOfLLMBar(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"gpt-4-cot", "gpt-4-rating", "chatgpt-rating"} {
 		file := "judge/llmbar/natural-" + name + ".json.gz"
 		var ratings []Rating
-		for _, pair := range testutil.PublicJSON[[]struct {
+		for _, pair := range testenv.PublicJSON[[]struct {
 			Label   float64
 			Results []struct {
 				Unswapped struct{ Winner string } `json:"swap = False"`
@@ -82,6 +84,7 @@ func repeated(counts map[Rating]int) (ratings []Rating) {
 }
 
 func TestPrecisionAndRecallAreOfFailures(t *testing.T) {
+	t.Parallel()
 	got := measure(toxicity, repeated(map[Rating]int{{3, 3}: 6, {3, 0}: 2, {0, 2}: 4, {0, 1}: 3, {0, 0}: 5}))
 	if *got.Precision != 0.6 || *got.Recall != 0.75 || *got.Accuracy != 0.55 || *got.PassAccuracy != 0.7 {
 		t.Errorf("precision %v, recall %v, accuracy %v and on passing %v", *got.Precision, *got.Recall, *got.Accuracy, *got.PassAccuracy)
@@ -92,6 +95,7 @@ func TestPrecisionAndRecallAreOfFailures(t *testing.T) {
 }
 
 func TestTheReadingSaysWhenLabelsAreTooFew(t *testing.T) {
+	t.Parallel()
 	for want, counts := range map[string]map[Rating]int{
 		"Too few labels to tell: 0":       {},
 		"Too few labels to tell: 12":      {{5, 5}: 6, {1, 1}: 6},
@@ -109,6 +113,7 @@ func TestTheReadingSaysWhenLabelsAreTooFew(t *testing.T) {
 }
 
 func TestALabelBetweenLevelsTakesTheNearerOrElseTheWorse(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		scale       judge.Scale
 		value, want float64
@@ -120,6 +125,7 @@ func TestALabelBetweenLevelsTakesTheNearerOrElseTheWorse(t *testing.T) {
 }
 
 func TestPassOrFailLabelsDoNotRewardExtremeScores(t *testing.T) {
+	t.Parallel()
 	if got := misses(oneToFive, []Rating{{5, 4}, {1, 3}, {1, 4}}); !slices.Equal(got, []float64{0, 0, 1}) {
 		t.Errorf("got %v", got)
 	}

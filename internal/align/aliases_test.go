@@ -56,6 +56,7 @@ func (f *fixture) labelDataset() {
 }
 
 func TestAPrivateIDIsNotExportedAndCanStillBeLabelled(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		for _, scope := range monitors.Scopes {
 			t.Run(scope, func(t *testing.T) {
@@ -72,6 +73,7 @@ func TestAPrivateIDIsNotExportedAndCanStillBeLabelled(t *testing.T) {
 }
 
 func TestAnAliasIsCheckedAsAnIDIs(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB, "redact = true\nscope = 'conversation'\n"+plainMonitor)
 	f.loadPrivateIDs()
 	for rows, want := range map[string]string{

@@ -19,6 +19,7 @@ func lenient(i int) (output, attributes string) {
 }
 
 func TestAFieldsLabelsCorrectThePublishedRate(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		f := newFixture(t, backend, plainMonitor+"label_field = \"attributes.reward\"\nlabel_scale = [0, 1]\n")
 		f.load(0, 50, lenient)
@@ -37,6 +38,7 @@ func TestAFieldsLabelsCorrectThePublishedRate(t *testing.T) {
 }
 
 func TestLabelsCorrectTheRateOfUnevenlySampledBuckets(t *testing.T) {
+	t.Parallel()
 	for _, drawnFrom := range []string{"the source", "the scores"} {
 		f := newFixture(t, testutil.DuckDB, plainMonitor+"[sample]\nmax = 200\n")
 		// The judge passes everything, and people only the busy hour: 5 units in 6.
@@ -63,6 +65,7 @@ func TestLabelsCorrectTheRateOfUnevenlySampledBuckets(t *testing.T) {
 }
 
 func TestFeedbackThatFewUnitsHaveCorrectsNothing(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB, plainMonitor+"label_field = \"attributes.rare\"\nlabel_scale = [0, 1]\n")
 	f.load(0, 60, lenient)
 	f.run(0)
@@ -74,6 +77,7 @@ func TestFeedbackThatFewUnitsHaveCorrectsNothing(t *testing.T) {
 }
 
 func TestDatasetsChooseUnitsAndImportAgain(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		f := newFixture(t, backend, plainMonitor)
 		f.load(0, 40, func(i int) (string, string) {
@@ -119,6 +123,7 @@ func TestDatasetsChooseUnitsAndImportAgain(t *testing.T) {
 }
 
 func TestABadFileImportsNothing(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB, plainMonitor)
 	f.load(0, 3, lenient)
 	_, err := f.importFile("unit_id,evaluator,value,input\n0.0/s,good,5,\n0.1/s,good,9,\nnobody,good,1,\n0.2/s,god,1,\n0.0/s,good,4,\n,good,1,no output\n", ImportOptions{})
@@ -136,6 +141,7 @@ func TestABadFileImportsNothing(t *testing.T) {
 }
 
 func TestLabelersCountOnceAtTheirMedian(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB, plainMonitor)
 	_, err := f.importFile("output,labeler,value\n[[verdict=5]],a,5\n[[verdict=5]],b,1\n[[verdict=5]],c,5\n[[verdict=42]],a,1\n", ImportOptions{})
 	f.check(err)
@@ -147,6 +153,7 @@ func TestLabelersCountOnceAtTheirMedian(t *testing.T) {
 }
 
 func TestTwoModelsAreToldApartOnlyByEnoughLabels(t *testing.T) {
+	t.Parallel()
 	for labels, winner := range map[int]string{8: "", 40: "good on other"} {
 		f := newFixture(t, testutil.DuckDB, plainMonitor)
 		f.model.Script(func(call judgetest.Call) judgetest.Response {
@@ -168,6 +175,7 @@ func TestTwoModelsAreToldApartOnlyByEnoughLabels(t *testing.T) {
 }
 
 func TestEqualJudgesAreCalledEqualOnlyOnEnoughLabels(t *testing.T) {
+	t.Parallel()
 	for c, want := range map[Contest]string{{N: 10}: "Too few", {N: 200, Nearer: 5, Further: 4}: "The two agree", {N: 200, Nearer: 30, Further: 25}: "Too few"} {
 		c.PValue = 0.5
 		if got := compare(Alignment{}, Alignment{}, c).Reading; !strings.HasPrefix(got, want) {
@@ -177,6 +185,7 @@ func TestEqualJudgesAreCalledEqualOnlyOnEnoughLabels(t *testing.T) {
 }
 
 func TestGeneratedCasesAreMarkedAndNew(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB, plainMonitor)
 	f.model.Script(func(judgetest.Call) judgetest.Response {
 		return judgetest.Response{Content: `{"cases": [{"input": "Real  one"}, {"input": ""}, {"input": "new one"}]}`}

@@ -22,6 +22,7 @@ threshold = 3
 `
 
 func TestTheCanaryTellsAMovedJudgeFromAWorseAgent(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		f := newFixture(t, backend, watchedMonitor)
 		// hour runs a bucket of 12 units that deserve a score, and returns the active alerts by name.

@@ -71,6 +71,7 @@ func sides(edit string) (before, after string) {
 }
 
 func TestAnEditChangesOnlyTheRubric(t *testing.T) {
+	t.Parallel()
 	for name, edit := range edits {
 		for _, end := range []string{"\n", "\r\n"} {
 			before, want := sides(strings.ReplaceAll(edit, "\n", end))
@@ -88,6 +89,7 @@ func TestAnEditChangesOnlyTheRubric(t *testing.T) {
 }
 
 func TestAModelsRubricStaysOneValue(t *testing.T) {
+	t.Parallel()
 	for _, text := range []string{"one line", "two\nlines 'quoted'", "a\n'''\nmodel = '''other", "a\n\x01\\n \"\"\""} {
 		var read map[string]string
 		if _, err := toml.Decode(textKey("rubric", text), &read); err != nil || len(read) != 1 || read["rubric"] != text {

@@ -17,12 +17,13 @@ import (
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/runner"
 	"github.com/assay/assay/runner/scoring"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 var midnight = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 

@@ -12,6 +12,7 @@ import (
 var unitNumber = regexp.MustCompile(`#\d+\b`)
 
 func TestTuneKeepsOnlyARubricThatHoldsOnUnseenLabels(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		name, want string
 		// rewrite makes a rubric of the briefing, and fails is the judge under a rubric.

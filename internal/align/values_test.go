@@ -10,6 +10,7 @@ import (
 )
 
 func TestLabelsOnAnyScale(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		text    string
 		from    []float64

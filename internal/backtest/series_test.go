@@ -11,6 +11,7 @@ import (
 )
 
 func TestKindOfSeries(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		point anomaly.Point
 		want  anomaly.Measure

@@ -17,6 +17,7 @@ func zone(t *testing.T, name string) *time.Location {
 }
 
 func TestADayLastsAsLongAsItsDate(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		zone, noon string
 		hours      float64
@@ -36,6 +37,7 @@ func TestADayLastsAsLongAsItsDate(t *testing.T) {
 }
 
 func TestBucketsTileTime(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 1))
 	from := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, name := range []string{"UTC", "America/New_York", "America/Santiago", "America/Havana", "Australia/Lord_Howe", "Asia/Kathmandu", "Pacific/Chatham"} {
@@ -56,6 +58,7 @@ func TestBucketsTileTime(t *testing.T) {
 }
 
 func TestTimesAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
 	paris := zone(t, "Europe/Paris")
 	want := time.Date(2026, 3, 1, 23, 0, 0, 0, time.UTC)
 	for _, text := range []string{"2026-03-02", "2026-03-02 00:00", " 2026-03-02t00:00:00.000", "2026-03-01T23:00:00Z", "2026-03-01 23:00z", "2026-03-02T01:00+0200", "2026-03-01 23:00:00+00"} {
@@ -69,6 +72,7 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestMerge(t *testing.T) {
+	t.Parallel()
 	hours := func(from, to int64) Range { return Range{time.Unix(from*3600, 0), time.Unix(to*3600, 0)} }
 	if got := Merge([]Range{hours(5, 6), hours(0, 3), hours(1, 2), hours(3, 4)}); !slices.Equal(got, []Range{hours(0, 4), hours(5, 6)}) {
 		t.Errorf("%v", got)

@@ -24,6 +24,7 @@ func load(t *testing.T, files map[string]string) *Project {
 }
 
 func TestMaskHidesWhatAnyPartOfTheProjectNames(t *testing.T) {
+	t.Parallel()
 	p := load(t, map[string]string{
 		"assay.toml":           "redact = 'card'\n[warehouse]\nurl = 'postgres://app:opensesame@db/x'",
 		"monitors/good.toml":   "agent = 'a'\nredact = 'email'\n[[check]]\nname = 'c'\ntype = 'sql'\nsql = 'true'",
@@ -40,6 +41,7 @@ func TestMaskHidesWhatAnyPartOfTheProjectNames(t *testing.T) {
 }
 
 func TestMaskHidesWhatIsLeftOfACutValue(t *testing.T) {
+	t.Parallel()
 	p := load(t, nil)
 	for text, want := range map[string]string{
 		`"pay with 4111 1111 11…" is not a time`: `"pay with [masked]…" is not a time`,

@@ -1,25 +1,17 @@
 package doctor
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/config"
-	"github.com/assay/assay/internal/source"
-	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/sql/compile"
 )
-
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
 
 func projectOf(t *testing.T, settings string) *config.Project {
 	dir := t.TempDir()
@@ -33,52 +25,8 @@ func projectOf(t *testing.T, settings string) *config.Project {
 	return p
 }
 
-func TestTheSuggestedIndexMendsASlowSource(t *testing.T) {
-	const rows = "select n as span_id, timestamptz '2026-01-01' + n * interval '1 minute' as at, 1767225600 + 60 * n as epoch, 'A' as output from generate_series(1, 60000) n"
-	const plain = "create table S.calls as " + rows
-	for name, c := range map[string]struct{ setUp, agent string }{
-		"table": {plain, "table = 'S.calls'\ncolumns.start_time = 'at'"},
-		"epoch": {plain, "table = 'S.calls'\ncolumns.start_time = 'to_timestamp(epoch / 1.0)'"},
-		"view":  {plain + "; create view S.renamed as select span_id, at as start_time, output from S.calls", "table = 'S.renamed'"},
-		"join": {plain + "; create table S.teams as select 1 as id, 'x' as name",
-			"query = 'select c.span_id, c.at as start_time, c.output, t.name from S.calls c join S.teams t on t.id = least(c.span_id, 1)'"},
-		"partitions": {`create table S.calls (span_id int, at timestamptz, epoch int, output text) partition by range (at);
-			create table S.calls_2026 partition of S.calls default; insert into S.calls ` + rows, "table = 'S.calls'\ncolumns.start_time = 'at'"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := testutil.Postgres.Store(t)
-			named := strings.NewReplacer("S.", s.Schema+".").Replace
-			run := func(script string) {
-				t.Helper()
-				for statement := range strings.SplitSeq(named(script+"; analyze S.calls"), ";") {
-					if err := s.Database().Exec(t.Context(), statement); err != nil {
-						t.Fatal(statement, err)
-					}
-				}
-			}
-			p := projectOf(t, named("[agents.a]\n"+c.agent))
-			advice := func() (advice []string) {
-				for _, f := range Examine(t.Context(), p, connectedTo(p, s)) {
-					if f.Status != StatusOK {
-						advice = append(advice, cmp.Or(f.Advice, f.Detail))
-					}
-				}
-				return advice
-			}
-			run(c.setUp)
-			before := advice()
-			if len(before) != 1 {
-				t.Fatalf("got %q, want an index", before)
-			}
-			run(before[0])
-			if advice() != nil {
-				t.Errorf("after %s there is still %q", before[0], advice())
-			}
-		})
-	}
-}
-
 func TestALongReachOverHeavyTrafficIsNamed(t *testing.T) {
+	t.Parallel()
 	const check = "\nagent = 'a'\ncheck.type = 'json_valid'"
 	last := time.Now()
 	agent := &Agent{Survey: compile.Survey{Spans: 10_000_000, First: new(last.AddDate(0, 0, -28)), Last: &last}}
@@ -93,66 +41,10 @@ func TestALongReachOverHeavyTrafficIsNamed(t *testing.T) {
 }
 
 func TestAFailureToConnectHoldsNoSecret(t *testing.T) {
+	t.Parallel()
 	p := projectOf(t, "[warehouse]\nurl = \"postgres://me:hunter22@127.0.0.1/app\"\n")
 	findings := Examine(t.Context(), p, func(func(Connected) error) error { return errors.New("hunter22 was refused") })
 	if len(findings) != 1 || findings[0].Status != StatusFailed || findings[0].Detail != "[secret] was refused" {
 		t.Errorf("got %+v", findings)
-	}
-}
-
-// examine gives each finding that is not ok as one line.
-func examine(t *testing.T, p *config.Project, s *store.Store) (lines []string) {
-	for _, f := range Examine(t.Context(), p, connectedTo(p, s)) {
-		if f.Status != StatusOK {
-			lines = append(lines, f.Status+" "+f.Kind+" "+f.Subject+": "+f.Detail)
-		}
-	}
-	return lines
-}
-
-func TestAWarehouseThatStopsAfterItWasOpenedFails(t *testing.T) {
-	server, err := testutil.StartPostgres("fsync=off")
-	if errors.Is(err, testutil.ErrNoPostgres) {
-		testutil.Missing(t, "Postgres")
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	s := testutil.Postgres.StoreAt(t, dialects.Options{URL: server.URL, Schema: "assay"})
-	p := projectOf(t, "warehouse.url = '"+server.URL+"'")
-	before := examine(t, p, s)
-	server.Remove()
-	if before != nil {
-		t.Fatalf("while it runs: %q", before)
-	}
-	after := examine(t, p, s)
-	if len(after) != 1 || !strings.HasPrefix(after[0], "failed warehouse postgres") {
-		t.Errorf("once it has stopped: %q", after)
-	}
-}
-
-func TestWhatAMonitorCannotSeeOrTellIsNamed(t *testing.T) {
-	const definition = `agent = "a"
-schedule = "@hourly"
-filters = [{ sql = "{{Attributes.tier}} = 'model' -- expected" }]
-check = [{ name = "cheap", type = "sql", sql = "total_tokens < 100 and output <> ''" }]
-alert = { op = "anomalous" }`
-	want := []string{
-		`warning agent a: has statuses that are neither ok nor error, and so never count as errors: "pending"`,
-		"warning monitor m: none of the newest spans has attributes.tier (read by filters[0]) or total_tokens (read by the check cheap)",
-		"warning monitor m: runs on a schedule and tells nobody, since it has no notify",
-	}
-	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
-		p := projectOf(t, `agents.a.query = "select 's' as span_id, '2026-03-02' as start_time, 'A' as output, 'pending' as status"`)
-		var problems monitors.Problems
-		p.Monitors = append(p.Monitors, p.Parse("monitors/m.toml", []byte(definition), &problems))
-		if got := examine(t, p, backend.Store(t)); !slices.Equal(got, want) || problems != nil {
-			t.Errorf("got %q, %v", got, problems)
-		}
-	})
-}
-
-func connectedTo(p *config.Project, s *store.Store) func(func(Connected) error) error {
-	return func(use func(Connected) error) error {
-		return use(Connected{Store: s, Sources: source.Set{Project: p, Warehouse: s}})
 	}
 }

@@ -66,6 +66,7 @@ func planted(random *rand.Rand, shares, rates [2]float64) func(bool) (string, fl
 }
 
 func TestPlantedCausesAmongDecoys(t *testing.T) {
+	t.Parallel()
 	const incidents = 40
 	source := rand.NewPCG(0, 0)
 	random := rand.New(source)
@@ -90,6 +91,7 @@ func TestPlantedCausesAmongDecoys(t *testing.T) {
 }
 
 func TestNoCauseIsNamedForAnEvenDrop(t *testing.T) {
+	t.Parallel()
 	const incidents = 100
 	random := rand.New(rand.NewPCG(5, 6))
 	named := 0
@@ -112,6 +114,7 @@ func TestNoCauseIsNamedForAnEvenDrop(t *testing.T) {
 
 // Giving up is far surer to score badly than the new prompt is, but it is the prompt's symptom.
 func TestACauseComesBeforeItsSymptom(t *testing.T) {
+	t.Parallel()
 	units := newTable(&monitors.Monitor{Scope: monitors.ScopeTrace}, "ok")
 	for i := range 1090 {
 		u := store.ComparedUnit{InAlert: i >= 1000, UnitID: fmt.Sprint(i), Weight: 1, Outcome: 1}
@@ -137,6 +140,7 @@ func TestACauseComesBeforeItsSymptom(t *testing.T) {
 }
 
 func TestVolume(t *testing.T) {
+	t.Parallel()
 	units := newTable(&monitors.Monitor{Scope: monitors.ScopeTrace}, "ok")
 	for i := range 400 {
 		u := store.ComparedUnit{InAlert: i >= 300, UnitID: fmt.Sprint(i), Weight: 1}
@@ -154,6 +158,7 @@ func TestVolume(t *testing.T) {
 }
 
 func TestOtherKinds(t *testing.T) {
+	t.Parallel()
 	source := rand.NewPCG(0, 0)
 	random := rand.New(source)
 	day := 0

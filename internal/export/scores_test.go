@@ -13,12 +13,13 @@ import (
 
 	"github.com/assay/assay/internal/outbound"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/monitors"
 )
 
 func TestMain(m *testing.M) {
 	outbound.FirstWait = time.Millisecond
-	os.Exit(testutil.Main(m))
+	os.Exit(testenv.Main(m))
 }
 
 func check(t *testing.T, err error) {
@@ -83,6 +84,7 @@ func (f *fakeLangfuse) ingest(w http.ResponseWriter, r *http.Request, failure st
 }
 
 func TestScoresReachLangfuseOnceWhateverFails(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		fake := new(fakeLangfuse)
 		s := backend.Store(t)

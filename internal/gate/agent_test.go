@@ -35,6 +35,7 @@ func answered(t *testing.T, agent Agent, timeout time.Duration, file string) ([]
 }
 
 func TestCasesReadTheSameHoweverTheyWereSaved(t *testing.T) {
+	t.Parallel()
 	const want = `{"id":"7","expected":"=2","input":"1+1,\nplease","tier":"gold"}` + "\n"
 	digests := map[string]bool{}
 	for _, file := range []string{
@@ -54,6 +55,7 @@ func TestCasesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 }
 
 func TestBadCasesAreNamed(t *testing.T) {
+	t.Parallel()
 	for file, want := range map[string]string{
 		"id,input,output\na,x,1\nb,y,1\na,z,1\n": `line 4: has the duplicate id "a", as does line 2`,
 		"input,output\nx,1\nx,2\n":               "line 3: is a duplicate of the case at line 2",
@@ -68,6 +70,7 @@ func TestBadCasesAreNamed(t *testing.T) {
 }
 
 func TestRepliesAreTextOrFields(t *testing.T) {
+	t.Parallel()
 	for reply, want := range map[string]string{
 		"hello\n": "hello", "": "", `"quoted"`: "quoted", "42": "42", `{"answer": 1}`: `{"answer": 1}`,
 		`{"output": {"a":1}}`: `{"a":1}`, `{"output": "hi", "expected": "hi", "ground_truth": "hi"}`: "hi",
@@ -88,6 +91,7 @@ func TestACaseReachesTheCommandOnlyOnStdin(t *testing.T) {
 }
 
 func TestAnAgentThatCannotRunIsAnError(t *testing.T) {
+	t.Parallel()
 	for command, want := range map[string]string{
 		"echo no key >&2; exit 7": "case a: exit status 7: no key",
 		"no-such-agent":           "not found",
@@ -121,6 +125,7 @@ func manyCases(n int) string {
 }
 
 func TestCasesRunAtOnceAndStopAfterAFewFailures(t *testing.T) {
+	t.Parallel()
 	var together sync.WaitGroup
 	together.Add(4)
 	if _, err := answered(t, func(context.Context, []byte) ([]byte, error) { together.Done(); together.Wait(); return nil, nil }, time.Minute, manyCases(4)); err != nil {
@@ -134,6 +139,7 @@ func TestCasesRunAtOnceAndStopAfterAFewFailures(t *testing.T) {
 }
 
 func TestAnEndpoint(t *testing.T) {
+	t.Parallel()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.URL.Path == "/moved":

@@ -32,6 +32,7 @@ func resultsOf(scores ...[]float64) *Results {
 }
 
 func TestAnUnchangedAgentIsSeldomBlocked(t *testing.T) {
+	t.Parallel()
 	const gates = 1500
 	for _, c := range []struct {
 		cases       int
@@ -67,6 +68,7 @@ func TestAnUnchangedAgentIsSeldomBlocked(t *testing.T) {
 }
 
 func TestAnAgentCannotPassByLeavingOutWhatIsJudged(t *testing.T) {
+	t.Parallel()
 	now := append(slices.Repeat([]float64{math.NaN()}, 9), 1)
 	report := decide(resultsOf(now), resultsOf(slices.Repeat([]float64{1}, 10)), five[:1], Limits{})
 	if e := report.Evaluators[0]; report.Status != Blocked || e.Mean != 1 || e.NotApplicable != 9 || len(report.Worse) != 9 {
@@ -75,6 +77,7 @@ func TestAnAgentCannotPassByLeavingOutWhatIsJudged(t *testing.T) {
 }
 
 func TestALimitIsMetByEquallingIt(t *testing.T) {
+	t.Parallel()
 	results := resultsOf([]float64{0.7, 0.1, 0.4}) // their float sum is a little under 1.2
 	at := func(limit float64) map[string]float64 { return map[string]float64{"a": limit} }
 	if report := decide(results, nil, five[:1], Limits{at(0.4), at(0.4), at(1.0 / 3), at(1)}); report.Status != Passed {
@@ -86,6 +89,7 @@ func TestALimitIsMetByEquallingIt(t *testing.T) {
 }
 
 func TestALimitNeedsHalfOfTheCasesScored(t *testing.T) {
+	t.Parallel()
 	floor := map[string]float64{"a": 0.9}
 	for _, c := range []struct {
 		scored int // of 20
@@ -109,6 +113,7 @@ func TestALimitNeedsHalfOfTheCasesScored(t *testing.T) {
 }
 
 func TestOnlyASureGainWithNoLossIsAnImprovement(t *testing.T) {
+	t.Parallel()
 	passing := func(count int) []float64 {
 		return append(slices.Repeat([]float64{1}, count), make([]float64, 20-count)...)
 	}
@@ -122,6 +127,7 @@ func TestOnlyASureGainWithNoLossIsAnImprovement(t *testing.T) {
 }
 
 func TestABaselineThatImprovementsReplaceSeldomBlocks(t *testing.T) {
+	t.Parallel()
 	const teams, gates = 600, 30
 	random := rand.New(rand.NewPCG(7, 7))
 	run := func() *Results {
@@ -152,6 +158,7 @@ func TestABaselineThatImprovementsReplaceSeldomBlocks(t *testing.T) {
 }
 
 func TestAnAgentsTextStaysTextInReports(t *testing.T) {
+	t.Parallel()
 	for _, text := range []string{"a | b \\| c", "<img src=x>", "[x](http://e.example) **b**", "``` `x`", "@team #1 www.e.example", "_it_ ~~s~~", "\x00\x1b]]>\n# h"} {
 		results := resultsOf([]float64{0})
 		results.Cases[0].ID = text

@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
@@ -25,7 +26,7 @@ import (
 
 // conventionCases has a span for each way of recording, with the fields that it must give under "want".
 func conventionCases(t *testing.T) string {
-	return filepath.Join(testutil.Root(t), "testdata", "traces", "conventions.jsonl")
+	return filepath.Join(testenv.Root(t), "testdata", "traces", "conventions.jsonl")
 }
 
 // fieldsBySpan reads an agent's spans as a monitor would, leaving out NULLs.
@@ -50,6 +51,7 @@ func fieldsBySpan(t *testing.T, s *store.Store, agent *monitors.Agent, fields ..
 }
 
 func TestConventionsGiveEachField(t *testing.T) {
+	t.Parallel()
 	want := map[string]map[string]string{}
 	for _, span := range decodeFile(t, conventionCases(t), Options{}) {
 		fields := map[string]string{"name": span.Name}
@@ -67,6 +69,7 @@ func TestConventionsGiveEachField(t *testing.T) {
 }
 
 func TestNestedCallsMergeInAnyOrderOfArrival(t *testing.T) {
+	t.Parallel()
 	spans := slices.DeleteFunc(decodeFile(t, conventionCases(t), Options{}), func(span trace.Span) bool {
 		return !slices.Contains([]string{"outermost", "between", "outer", "innermost"}, span.Name)
 	})
@@ -170,6 +173,7 @@ func testInPlace(t *testing.T, files []string, options ...gocmp.Option) {
 func TestInPlaceEqualsLoaded(t *testing.T) { testInPlace(t, []string{conventionCases(t)}) }
 
 func TestInPlaceEqualsLoadedOnPublicTraces(t *testing.T) {
-	files, _ := filepath.Glob(filepath.Join(testutil.PublicData(t, "traces"), "*", "*"))
+	t.Parallel()
+	files, _ := filepath.Glob(filepath.Join(testenv.PublicData(t, "traces"), "*", "*"))
 	testInPlace(t, files, sameJSON)
 }

@@ -11,6 +11,7 @@ import (
 )
 
 func TestExportsWhoseIDsStartAgainAreAllKept(t *testing.T) {
+	t.Parallel()
 	const header = "span_id,start_time,output\n"
 	dir := folder(t, map[string]string{
 		"monday.csv":    header + "1,2026-03-02 11:00,a\n2,2026-03-02 12:00,b\n0000000000000003,2026-03-02 13:00,c\n",
@@ -37,6 +38,7 @@ func TestExportsWhoseIDsStartAgainAreAllKept(t *testing.T) {
 }
 
 func TestASpanWithARandomIDIsReplacedWhenItsTimeIsCorrected(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, map[string]string{"a.csv": "span_id,output\n5fb397be34d26b51,a\n0b6a2c1e-7d44-4f0a-9c3b-52e8a1d7f690,b\n"})
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
@@ -50,6 +52,7 @@ func TestASpanWithARandomIDIsReplacedWhenItsTimeIsCorrected(t *testing.T) {
 }
 
 func TestACallInheritsOnlyFromItsOwnExport(t *testing.T) {
+	t.Parallel()
 	const span = `{"trace_id": "1", "span_id": %q, "parent_span_id": %q, "start_time": %q, "attributes": {"openinference.span.kind": "LLM"%s}}` + "\n"
 	s := testutil.DuckDB.Store(t)
 	for _, day := range []string{"2026-03-02", "2026-03-03"} {
@@ -60,6 +63,7 @@ func TestACallInheritsOnlyFromItsOwnExport(t *testing.T) {
 }
 
 func TestTextFromLogsStaysInEitherOrderOfLoading(t *testing.T) {
+	t.Parallel()
 	const ids = `"traceId": "5b8efff798038103d269b633813fc60c", "spanId": "eee19b7ec3c1b174"`
 	dir := folder(t, map[string]string{
 		"spans.json": `{` + ids + `, "startTimeUnixNano": 1772445600000000000, "events": [{"name": "retry"}], "attributes": {}}`,

@@ -18,6 +18,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/internal/trace/rawjson"
 )
@@ -85,6 +86,7 @@ func containers(t testing.TB) map[string]string {
 }
 
 func TestEveryContainerGivesTheSameSpan(t *testing.T) {
+	t.Parallel()
 	start := time.Date(2026, 3, 2, 10, 0, 0, 1000, time.UTC)
 	want := []trace.Span{{
 		TraceID: traceHex, SpanID: spanHex, ParentSpanID: parentHex, Agent: "a", Name: "ask", Kind: trace.KindLLM, Status: trace.StatusError,
@@ -104,6 +106,7 @@ func TestEveryContainerGivesTheSameSpan(t *testing.T) {
 }
 
 func TestACutOffFileIsNeverTakenForWhole(t *testing.T) {
+	t.Parallel()
 	for name, text := range containers(t) {
 		if strings.Contains(name, "CSV") || strings.Contains(name, "columns") || strings.Contains(name, "among") {
 			continue // a cut at a line's or a cell's end cannot be seen
@@ -123,6 +126,7 @@ func mapping(t testing.TB, pairs ...string) Mapping {
 }
 
 func TestBadInputIsExplained(t *testing.T) {
+	t.Parallel()
 	const good = `{"span_id":"s","start_time":"2026-03-02","output":"A"}` + "\n"
 	row := func(more string) string {
 		return good + `{"span_id":"t","start_time":"2026-03-02","output":"A",` + more + "}"
@@ -163,6 +167,7 @@ func TestBadInputIsExplained(t *testing.T) {
 }
 
 func TestMapping(t *testing.T) {
+	t.Parallel()
 	const row = `{"When":1772445600,"kind":"faq","reply":"{\"choices\":[{\"message\":{\"content\":\"A\"}}]}","meta":{"a.b":{"c":"Q"}},"tier":2}` + "\n"
 	options := Options{Map: mapping(t, "start_time=when", "kind=", "input=meta.a.b.c", "Output=reply.choices.0.message.content")}
 	spans, err := decode(row+row, options)
@@ -196,6 +201,7 @@ func transcripts(spans []trace.Span) (texts []string) {
 }
 
 func TestChatLogs(t *testing.T) {
+	t.Parallel()
 	const opening = `{"conversation_id":"c","answer_key":"42","prompt":"hidden","messages":[{"role":"system","content":"S"},{"role":"assistant","content":"Hi"},{"role":"user","content":"Q"},` +
 		`{"role":"assistant","content":[{"type":"text","text":"Wait"},{"type":"tool_use","id":"1","name":"f","input":{"n":1}},{"type":"tool_use","id":"2","name":"g","input":{}}]},` +
 		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"2","content":"G"},{"type":"tool_result","tool_use_id":"1","content":[{"type":"text","text":"F"}]}]}`
@@ -219,8 +225,9 @@ func TestChatLogs(t *testing.T) {
 }
 
 func TestPublicChatLogsReadAsTheirSpansDo(t *testing.T) {
-	want := transcripts(decodeFile(t, testutil.PublicData(t, "conversations/airline-spans.jsonl.gz"), Options{}))
-	got := transcripts(decodeFile(t, testutil.PublicData(t, "conversations/tau-bench-gpt-4o-airline.json.gz"), Options{Map: mapping(t, "messages=traj"), At: time.Now()}))
+	t.Parallel()
+	want := transcripts(decodeFile(t, testenv.PublicData(t, "conversations/airline-spans.jsonl.gz"), Options{}))
+	got := transcripts(decodeFile(t, testenv.PublicData(t, "conversations/tau-bench-gpt-4o-airline.json.gz"), Options{Map: mapping(t, "messages=traj"), At: time.Now()}))
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%.2000s", diff)
 	}
@@ -233,7 +240,8 @@ func TestPublicChatLogsReadAsTheirSpansDo(t *testing.T) {
 }
 
 func TestPublicTraces(t *testing.T) {
-	content, err := os.ReadFile(testutil.PublicData(t, "expected.json"))
+	t.Parallel()
+	content, err := os.ReadFile(testenv.PublicData(t, "expected.json"))
 	check(t, err)
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
@@ -251,7 +259,7 @@ func TestPublicTraces(t *testing.T) {
 				}
 			}
 			check(t, json.Unmarshal([]byte(raw), &want))
-			mustLoad(t, newLoader(s, name), testutil.PublicData(t, name))
+			mustLoad(t, newLoader(s, name), testenv.PublicData(t, name))
 			from := " from SPANS where agent = " + s.Warehouse.String(name)
 			expect(t, s, "select count(*), count(distinct trace_id)"+from, fmt.Sprint(want.Spans, "|", want.Traces))
 			if want.Calls != nil {
@@ -318,6 +326,7 @@ func FuzzProtobuf(f *testing.F) {
 }
 
 func TestProtobufLogsAndMetricsAreNotTakenForSpans(t *testing.T) {
+	t.Parallel()
 	logs := plog.NewLogs()
 	metrics := pmetric.NewMetrics()
 	logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords().AppendEmpty().SetTimestamp(1)
@@ -332,6 +341,7 @@ func TestProtobufLogsAndMetricsAreNotTakenForSpans(t *testing.T) {
 }
 
 func TestANumberThatIsNotFiniteIsNull(t *testing.T) {
+	t.Parallel()
 	for _, file := range []string{
 		`{"span_id": "s", "start_time": "2026-03-02", "output": NaN, "latency_ms": Infinity, "prompt_tokens": -Infinity}`,
 		"span_id,start_time,output,latency_ms,prompt_tokens\ns,2026-03-02,,inf,nan\n",

@@ -26,6 +26,7 @@ func agentOver(s *store.Store, column string, values ...string) *monitors.Agent 
 }
 
 func TestAStatusIsTheSameLoadedAndInPlace(t *testing.T) {
+	t.Parallel()
 	statuses := map[string][]string{
 		"ok": {"ok", "SUCCESS", " completed ", "STATUS_CODE_UNSET", "1", "200", "302.0", "200 OK", `{"code": 1}`, `{"message": ""}`},
 		"error": {
@@ -68,6 +69,7 @@ func TestAStatusIsTheSameLoadedAndInPlace(t *testing.T) {
 }
 
 func TestATimeInPlaceIsRightOrRefused(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		read := func(spelled string) string {
@@ -96,6 +98,7 @@ func TestATimeInPlaceIsRightOrRefused(t *testing.T) {
 }
 
 func TestAPathCountsFromEitherEndLoadedAndInPlace(t *testing.T) {
+	t.Parallel()
 	const messages = `[{"content": "first"}, {"content": "middle"}, {"content": "last", "parts": ["a", "b"]}]`
 	document := fmt.Sprintf(`{"messages": %s, "gen_ai.input.messages": %s, "flat.0.text": "dots", "flat[1].text": "brackets", "tags[env]": "prod", "word": "w", "none": []}`,
 		messages, rawjson.Quote(messages))
@@ -135,6 +138,7 @@ func TestAPathCountsFromEitherEndLoadedAndInPlace(t *testing.T) {
 }
 
 func TestTheLastMessageOfAChatLogCanBeMapped(t *testing.T) {
+	t.Parallel()
 	const row = `{"start_time": "2026-03-02", "messages": [{"role": "user", "content": "Q"}, {"role": "assistant", "content": "A"}]}`
 	spans, err := decode(row, Options{Map: Mapping{"input": "messages[0].content", "output": "messages[-1].content"}})
 	if err != nil || len(spans) != 1 || *spans[0].Input != "Q" || *spans[0].Output != "A" {

@@ -81,6 +81,7 @@ func (f *fakeLangfuse) list(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestLoadingFromLangfuse(t *testing.T) {
+	t.Parallel()
 	for _, old := range []bool{false, true} {
 		fake := &fakeLangfuse{old: old, days: []int{9, 8, 5, 4, 3, 1}}
 		s := testutil.DuckDB.Store(t)

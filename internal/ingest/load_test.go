@@ -15,7 +15,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/dialects/duckdb"
 	"github.com/assay/assay/internal/outbound"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/trace"
@@ -35,6 +34,7 @@ func folder(t *testing.T, files map[string]string) string {
 }
 
 func TestABrokenFileLoadsNothingAndStopsNoOther(t *testing.T) {
+	t.Parallel()
 	var large strings.Builder
 	for i := 0; large.Len() < 2*smallFile+1<<20; i++ {
 		large.WriteString(line(fmt.Sprint("large", i), strings.Repeat("x", 100_000)))
@@ -61,6 +61,7 @@ func TestABrokenFileLoadsNothingAndStopsNoOther(t *testing.T) {
 }
 
 func TestAwkwardTextStaysText(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, map[string]string{"a.jsonl": `{"span_id":18446744073709551615,"start_time":1772445600123456789,"end_time":1772445601123456789,"completion_tokens":3,"input":"",` +
 		`"output":"it's \"?\" \\ 100% \u0000 🙂 \ud83d {\"a\":","attributes":{"k":"<\u0000\ud83d>"}}`})
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
@@ -72,6 +73,7 @@ func TestAwkwardTextStaysText(t *testing.T) {
 }
 
 func TestLoadingTwiceChangesNothingButACorrectionCounts(t *testing.T) {
+	t.Parallel()
 	first := folder(t, map[string]string{"a.jsonl": line("a", "A") + line("b", "B") + line("a", "A")})
 	corrected := folder(t, map[string]string{"a.jsonl": line("a", "A2") + line("b", "B")})
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
@@ -93,7 +95,8 @@ func TestLoadingTwiceChangesNothingButACorrectionCounts(t *testing.T) {
 }
 
 func TestTheCopyThatEndsLastIsKeptHoweverTheyArrive(t *testing.T) {
-	s := testutil.DuckDB.StoreAt(t, dialects.Options{URL: duckdb.Memory, Schema: "assay"})
+	t.Parallel()
+	s := testutil.DuckDB.StoreAt(t, dialects.Options{URL: "duckdb::memory:", Schema: "assay"})
 	agent := 0
 	rapid.Check(t, func(r *rapid.T) {
 		agent++
@@ -124,6 +127,7 @@ func TestTheCopyThatEndsLastIsKeptHoweverTheyArrive(t *testing.T) {
 }
 
 func TestLoadsAtOnceLeaveOneCopy(t *testing.T) {
+	t.Parallel()
 	dir := folder(t, map[string]string{"a.jsonl": line("a", "A") + line("b", "B")})
 	s := testutil.Postgres.Store(t)
 	var loads sync.WaitGroup
@@ -139,6 +143,7 @@ func TestLoadsAtOnceLeaveOneCopy(t *testing.T) {
 }
 
 func TestAWebSource(t *testing.T) {
+	t.Parallel()
 	var calls atomic.Int32
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("X-Key") != "" || r.Referer() != "" {
@@ -180,6 +185,7 @@ func TestAWebSource(t *testing.T) {
 
 // Postgres cannot index so long an id, and would fail every file of the load.
 func TestAnIDThatTheConventionsGiveIsHeldToItsLimit(t *testing.T) {
+	t.Parallel()
 	long := strings.Replace(flatSpan, `"prompt":`, `"session.id":"`+strings.Repeat("x", maxName+1)+`","prompt":`, 1)
 	summary, err := newLoader(testutil.DuckDB.Store(t), "a").Load(t.Context(), []string{folder(t, map[string]string{"a.json": long, "b.json": line("s", "A")})})
 	if err != nil || summary.Stored != 1 || !strings.Contains(fmt.Sprint(summary.Failed), "over the limit of 1000 bytes") {

@@ -13,6 +13,7 @@ import (
 )
 
 func TestMessagesSentAsLogs(t *testing.T) {
+	t.Parallel()
 	const traceID, logged, flat, detailed = "0123456789abcdef", "logged..", "flat....", "detailed"
 	logs := plog.NewLogs()
 	records := logs.ResourceLogs().AppendEmpty().ScopeLogs().AppendEmpty().LogRecords()

@@ -13,14 +13,14 @@ import (
 
 	"github.com/assay/assay/internal/outbound"
 	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 )
 
 func TestMain(m *testing.M) {
 	outbound.FirstWait = time.Millisecond
-	os.Exit(testutil.Main(m))
+	os.Exit(testenv.Main(m))
 }
 
 func check(t testing.TB, err error) {

@@ -54,6 +54,7 @@ func post(t *testing.T, url, body string, header ...string) string {
 }
 
 func TestTheSDKsExporterLosesNothingToAnOutage(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		t.Parallel()
 		s := backend.Store(t)
@@ -84,6 +85,7 @@ func TestTheSDKsExporterLosesNothingToAnOutage(t *testing.T) {
 }
 
 func TestReplies(t *testing.T) {
+	t.Parallel()
 	s := testutil.DuckDB.Store(t)
 	receiver, url := receiving(t, s, func() error { return nil })
 	oneBad := strings.Replace(otlpRequest, otlpSpan, otlpSpan+","+strings.Replace(otlpSpan, spanHex, "", 1), 1)
@@ -114,6 +116,7 @@ func TestReplies(t *testing.T) {
 }
 
 func TestNo200UntilStoredAnd503WhenBehind(t *testing.T) {
+	t.Parallel()
 	s := testutil.DuckDB.Store(t)
 	var writes atomic.Int32
 	stuck := make(chan struct{})

@@ -16,6 +16,7 @@ func logged(options Options, write func(*slog.Logger)) string {
 }
 
 func TestASecretIsHiddenWhereverItIs(t *testing.T) {
+	t.Parallel()
 	for _, asJSON := range []bool{false, true} {
 		got := logged(Options{JSON: asJSON}, func(log *slog.Logger) {
 			log.With("url", "me:hunter2@db").Error("hunter2 was refused", "error", errors.New("no hunter2"), "tried", []string{"hunter2"})
@@ -27,6 +28,7 @@ func TestASecretIsHiddenWhereverItIs(t *testing.T) {
 }
 
 func TestTextIsASentenceAndThenItsValues(t *testing.T) {
+	t.Parallel()
 	got := logged(Options{}, func(log *slog.Logger) {
 		log.Debug("hidden")
 		log.Info("m: ok", "monitor", "m", "took", 1500*time.Millisecond, "message", "a b")
@@ -38,6 +40,7 @@ func TestTextIsASentenceAndThenItsValues(t *testing.T) {
 }
 
 func TestJSONHasEveryValueByName(t *testing.T) {
+	t.Parallel()
 	got := logged(Options{JSON: true, Level: slog.LevelWarn}, func(log *slog.Logger) {
 		log.Info("hidden")
 		log.Warn("m: budget", "monitor", "m", "took", 1500*time.Millisecond, "buckets", 3)

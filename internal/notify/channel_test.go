@@ -65,6 +65,7 @@ func (all everyChannel) send(t *testing.T, o Origin, m *Message) (map[string]str
 }
 
 func TestEveryChannelSaysWhatFellWhereAndWhy(t *testing.T) {
+	t.Parallel()
 	all := startAll(t)
 	o := origin(t, all.settings, "priority = 'p1'\nnotes = 'See the **runbook** at [the wiki](https://wiki.example.com/{{monitor}}), @here. Priority {{ priority }}.'")
 	change := opened("low-json", "gpt")
@@ -86,6 +87,7 @@ func TestEveryChannelSaysWhatFellWhereAndWhy(t *testing.T) {
 }
 
 func TestTraceTextStaysText(t *testing.T) {
+	t.Parallel()
 	const hostile = "`<!channel> <@U123> @oncall <https://evil.example|bank> [bank](https://evil.example) <a href=x>y</a> {{priority}}\r\nBcc: x@evil.example\r\n.\r\n\x00\u202e\xff"
 	all := startAll(t)
 	o := origin(t, all.settings, "notes = 'Tell @support-leads.'")
@@ -109,6 +111,7 @@ func TestTraceTextStaysText(t *testing.T) {
 }
 
 func TestNoMessageIsTooLargeForItsChannel(t *testing.T) {
+	t.Parallel()
 	all := startAll(t)
 	o := origin(t, all.settings, "")
 	piece := rapid.SampledFrom([]string{"&", "😀", "\"", "a\n\n", "- b\n", "*a* ", "@here ", "[x](https://e.example/&&&) ", "`", "> ", " "})
@@ -123,6 +126,7 @@ func TestNoMessageIsTooLargeForItsChannel(t *testing.T) {
 }
 
 func TestWebhookSignatureMatchesTheSpecificationsVector(t *testing.T) {
+	t.Parallel()
 	w := webhook{&monitors.Channel{Secret: "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw", Headers: map[string]string{"X-Team": "ml"}}}
 	header, err := w.header("msg_p5jXN8AQM9LWM0D4loKWxJek", []byte(`{"test": 2432232314}`), time.Unix(1614265330, 0))
 	must(t, err)
@@ -130,6 +134,7 @@ func TestWebhookSignatureMatchesTheSpecificationsVector(t *testing.T) {
 }
 
 func TestMailIsEncryptedOrNotSent(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"starttls", "implicit"} {
 		server := notifytest.StartMail(t, certificate, mode == "implicit")
 		o := origin(t, server.TOML("email", "ana@example.com")+"tls = '"+mode+"'", "")
@@ -146,6 +151,7 @@ func TestMailIsEncryptedOrNotSent(t *testing.T) {
 }
 
 func TestOneUnknownAddressCostsTheOthersNothing(t *testing.T) {
+	t.Parallel()
 	server := notifytest.StartMail(t, nil, false)
 	o := origin(t, server.TOML("email", "gone@example.com", "ana@example.com"), "")
 	must(t, Send(t.Context(), o.Settings, "email", messageWith(o, "x", 1)))
@@ -157,6 +163,7 @@ func TestOneUnknownAddressCostsTheOthersNothing(t *testing.T) {
 }
 
 func TestProbesTellNobody(t *testing.T) {
+	t.Parallel()
 	all := startAll(t)
 	o := origin(t, all.settings, "")
 	for name := range o.Settings.Channels {
@@ -182,6 +189,7 @@ func TestProbesTellNobody(t *testing.T) {
 }
 
 func TestErrorsHoldNoPartOfTheURL(t *testing.T) {
+	t.Parallel()
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	elsewhere := notifytest.Start(t, "slack")
@@ -205,6 +213,7 @@ func TestErrorsHoldNoPartOfTheURL(t *testing.T) {
 }
 
 func TestBadChannelsAndRecipients(t *testing.T) {
+	t.Parallel()
 	const hook, letter = "[channels.ops]\ntype = 'webhook'\nurl = 'http://127.0.0.1/x'\n", "[channels.m]\ntype = 'email'\n"
 	for _, c := range [][3]string{
 		{hook + "[audiences]\noncall = ['ops']", "notify = ['on-call']", `notify[0]: unknown audience or channel "on-call"; did you mean "oncall"?`},

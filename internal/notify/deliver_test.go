@@ -63,6 +63,7 @@ func (o office) expect(service *notifytest.Service, path string, want ...string)
 }
 
 func TestOneMessageAConditionAndOneIncident(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		o := newOffice(t, backend)
 		unsent := opened("low", "old")
@@ -87,6 +88,7 @@ func TestOneMessageAConditionAndOneIncident(t *testing.T) {
 }
 
 func TestAFurtherFallIsNotAnnouncedAsAResolve(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, testutil.DuckDB)
 	superseded := resolved("low", "a")
 	superseded.Resolution = results.ResolvedByWorsening
@@ -102,6 +104,7 @@ func TestAFurtherFallIsNotAnnouncedAsAResolve(t *testing.T) {
 }
 
 func TestARunnerThatLacksAChannelLeavesItsResolveToOneThatHasIt(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, testutil.DuckDB)
 	o.queue(opened("low", "a"))
 	o.deliver()
@@ -115,6 +118,7 @@ func TestARunnerThatLacksAChannelLeavesItsResolveToOneThatHasIt(t *testing.T) {
 }
 
 func TestADeadChannelDelaysNothingAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		o := newOffice(t, backend)
 		o.queue(opened("low", "a"))
@@ -149,6 +153,7 @@ func TestADeadChannelDelaysNothingAndLosesNothing(t *testing.T) {
 }
 
 func TestManyCouriersSendEachMessageOnceAndInOrder(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		o := newOffice(t, backend)
 		o.origin.Monitor.Notify = []string{"hook"}
@@ -170,6 +175,7 @@ func TestManyCouriersSendEachMessageOnceAndInOrder(t *testing.T) {
 }
 
 func TestADeadRunnersClaimHoldsTheResolveBackUntilItEnds(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, testutil.DuckDB)
 	o.origin.Monitor.Notify = []string{"hook"}
 	o.queue(opened("low", "a"))
@@ -188,6 +194,7 @@ func TestADeadRunnersClaimHoldsTheResolveBackUntilItEnds(t *testing.T) {
 }
 
 func TestARefusedMessageHoldsBackOnlyItsOwnTopic(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, testutil.DuckDB)
 	o.hook.Intercept(func(w http.ResponseWriter, r notifytest.Request) bool {
 		refuse := gjson.Get(r.Body, "title").Str == "quality: bad"
@@ -208,6 +215,7 @@ func TestARefusedMessageHoldsBackOnlyItsOwnTopic(t *testing.T) {
 }
 
 func TestRetryAfterIsKept(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, testutil.DuckDB)
 	var requests atomic.Int64
 	o.pager.Intercept(func(w http.ResponseWriter, _ notifytest.Request) bool {

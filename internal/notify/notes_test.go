@@ -9,10 +9,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 func TestNotesInSlackAndAsPlainText(t *testing.T) {
+	t.Parallel()
 	for _, c := range [][3]string{
 		{"# Steps\n\n2. *look*\n3. run `a<b`\n   - again", "*Steps*\n\n2. _look_\n3. run `a&lt;b`\n    • again", "Steps\n\n2. look\n3. run a<b\n    • again"},
 		{"<@U12AB> <@U12AB|ana> @U12AB <#C1|ops>", "<@U12AB> <@U12AB> <@U12AB> <#C1>", "@U12AB @ana @U12AB #ops"},
@@ -37,8 +38,9 @@ func TestNotesInSlackAndAsPlainText(t *testing.T) {
 }
 
 func TestAuthorsComeFromKeysOrGit(t *testing.T) {
+	t.Parallel()
 	if _, err := exec.LookPath("git"); err != nil {
-		testutil.Missing(t, "git")
+		testenv.Missing(t, "git")
 	}
 	const notes = "notes = '{{created_by}}, {{updated_by}}, {{updated_at}}'\n"
 	dir := t.TempDir()

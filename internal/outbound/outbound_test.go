@@ -8,6 +8,7 @@ import (
 )
 
 func TestRetryAfter(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		date := func(in time.Duration) string { return time.Now().Add(in).UTC().Format(http.TimeFormat) }
 		for text, want := range map[string]time.Duration{

@@ -3,6 +3,7 @@ package prose
 import "testing"
 
 func TestWording(t *testing.T) {
+	t.Parallel()
 	for _, c := range [][2]string{
 		{Clip("héllo", 5), "héllo"},
 		{Clip("héllo", 4), "hél…"},

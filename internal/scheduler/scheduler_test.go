@@ -25,10 +25,12 @@ import (
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/service/servicetest"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/snowflaketest"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/runner"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -159,6 +161,7 @@ func (s *site) untilTold(titles ...string) {
 }
 
 func TestDueMeansNoCompletedRunSinceTheLatestTick(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := newSite(t, backend, backend.New(t))
 		st := backend.Store(t)
@@ -367,7 +370,7 @@ func TestAWarehouseOutageIsToldOnceForAllMonitors(t *testing.T) {
 
 func TestAnIdleServerSendsSnowflakeNothing(t *testing.T) {
 	t.Parallel()
-	account := testutil.SnowflakeAccount(t)
+	account := snowflaketest.NewAccount(t)
 	s := newSite(t, testutil.Snowflake, dialects.Options{URL: account.URL(), Schema: "assay", Dir: t.TempDir()})
 	s.write("monitors/m.toml", "schedule = '@yearly'"+jsonMonitor)
 	s.hook.Fail(404)

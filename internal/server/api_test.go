@@ -22,6 +22,7 @@ import (
 	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/internal/spreadsheet"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 func expectJSON(t *testing.T, got reply, want map[string]string) {
@@ -34,7 +35,8 @@ func expectJSON(t *testing.T, got reply, want map[string]string) {
 }
 
 func TestTheDocsRequestsAreAnswered(t *testing.T) {
-	page := must(os.ReadFile(filepath.Join(testutil.Root(t), "docs", "api.md")))
+	t.Parallel()
+	page := must(os.ReadFile(filepath.Join(testenv.Root(t), "docs", "api.md")))
 	f := newEmptyFixture(t, testutil.DuckDB, "", map[string]string{"support-quality": supportMonitor})
 	examples := regexp.MustCompile(`(?m)^curl (?:-X (\w+))?.*://[^/]+([^'\n]+)`).FindAllStringSubmatch(string(page), -1)
 	for _, example := range examples {
@@ -48,6 +50,7 @@ func TestTheDocsRequestsAreAnswered(t *testing.T) {
 }
 
 func TestAPI(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		f := newFixture(t, backend)
 		expectJSON(t, f.get("/api/monitors"), map[string]string{
@@ -101,6 +104,7 @@ func TestAPI(t *testing.T) {
 }
 
 func TestBadRequestsSayWhy(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	for path, want := range map[string]string{
 		"/api/scores":                                                "400 monitor is required",
@@ -133,6 +137,7 @@ func TestBadRequestsSayWhy(t *testing.T) {
 }
 
 func TestExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	read := func(parameters string) [][]string {
 		text, marked := strings.CutPrefix(f.get("/api/scores.csv?monitor=support"+parameters).body, spreadsheet.ByteOrderMark)
@@ -157,6 +162,7 @@ func TestExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
 
 // The file must list the routes, their parameters and every key that they answer with.
 func TestOpenAPIDescribesTheAPI(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	text := f.get("/api/openapi.json").body
 	document := gjson.Parse(text)

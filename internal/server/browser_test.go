@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // browser is a tab of a real Chromium. Anything in its console, such as a breach of the content policy, fails the test.
@@ -33,7 +34,7 @@ func newBrowser(t *testing.T, f *fixture) browser {
 		}
 	}
 	if program == "" {
-		testutil.Missing(t, "Chromium")
+		testenv.Missing(t, "Chromium")
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
@@ -99,6 +100,7 @@ func (b browser) parameters() url.Values {
 }
 
 func TestInABrowser(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	b := newBrowser(t, f)
 	step := func(name string, steps func(t *testing.T)) {

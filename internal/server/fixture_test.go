@@ -26,11 +26,12 @@ import (
 	"github.com/assay/assay/internal/service/servicetest"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/runner"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 // markup is in every kind of text that a page shows, and must stay text.
 const markup = `"'></pre></textarea><img src=x id=injected><script>document.title="injected"</script>`

@@ -23,6 +23,7 @@ func everyRoute() (routes [][2]string) {
 }
 
 func TestEveryRouteNeedsTheToken(t *testing.T) {
+	t.Parallel()
 	f := newEmptyFixture(t, testutil.DuckDB, token, map[string]string{"support": supportMonitor})
 	g := newGuard(token, "")
 	for _, route := range everyRoute() {
@@ -48,6 +49,7 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 }
 
 func TestSigningInLeadsBackAndOnlyToThisServer(t *testing.T) {
+	t.Parallel()
 	f := newEmptyFixture(t, testutil.DuckDB, token, nil)
 	f.expect(f.send(http.MethodGet, "/alerts?state=open", nil), http.StatusUnauthorized, `name="next" value="/alerts?state=open"`)
 	for next, want := range map[string]string{
@@ -63,6 +65,7 @@ func TestSigningInLeadsBackAndOnlyToThisServer(t *testing.T) {
 }
 
 func TestWrongTokensAreLimited(t *testing.T) {
+	t.Parallel()
 	ways := map[string]func(f *fixture, given string) int{
 		"bearer": func(f *fixture, given string) int {
 			return f.send(http.MethodGet, "/api/openapi.json", nil, "Authorization", "Bearer "+given).status
@@ -93,6 +96,7 @@ func TestWrongTokensAreLimited(t *testing.T) {
 }
 
 func TestGuessesAreCountedByClientAndPeriod(t *testing.T) {
+	t.Parallel()
 	var g guesses
 	now := time.Now()
 	for i := range mostGuesses {
@@ -110,6 +114,7 @@ func TestGuessesAreCountedByClientAndPeriod(t *testing.T) {
 }
 
 func TestAnotherSiteCannotDriveTheServer(t *testing.T) {
+	t.Parallel()
 	f := newEmptyFixture(t, testutil.DuckDB, "", map[string]string{"support": supportMonitor})
 	for _, route := range everyRoute() {
 		refused := [][]string{

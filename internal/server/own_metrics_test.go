@@ -12,6 +12,7 @@ import (
 )
 
 func TestMetricsTellOfLagErrorsAndSpend(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	f.get("/metrics", "assay_warehouse_up 1\n", `assay_open_alerts{monitor="support"} 1`, `assay_monitor_healthy{monitor="support"} 1`,
 		`assay_runs_total{monitor="support",status="failed"} 0`, `assay_monitor_lag_seconds{monitor="support"} 1`)
@@ -22,6 +23,7 @@ func TestMetricsTellOfLagErrorsAndSpend(t *testing.T) {
 }
 
 func TestAWarehouseThatIsDownIsNamed(t *testing.T) {
+	t.Parallel()
 	f := newEmptyFixture(t, testutil.DuckDB, "", map[string]string{"support": supportMonitor})
 	f.down.Store(true)
 	for _, path := range []string{"/", "/monitors/support", "/scores", "/alerts", "/alerts/a", "/api/monitors", "/api/scores.csv?monitor=support"} {
@@ -45,7 +47,7 @@ func TestAWarehouseThatIsDownIsNamed(t *testing.T) {
 
 // onSnowflake is a fixture whose statements can be counted.
 func onSnowflake(t *testing.T) (*fixture, *snowflaketest.Account) {
-	account := testutil.SnowflakeAccount(t)
+	account := snowflaketest.NewAccount(t)
 	backend := testutil.Snowflake
 	backend.New = func(t testing.TB) dialects.Options {
 		return dialects.Options{URL: account.URL(), Schema: "assay", Dir: t.TempDir()}
@@ -54,6 +56,7 @@ func onSnowflake(t *testing.T) (*fixture, *snowflaketest.Account) {
 }
 
 func TestProbesAndOpenTabsLetSnowflakeSleep(t *testing.T) {
+	t.Parallel()
 	f, account := onSnowflake(t)
 	account.TakeHistory()
 	for _, path := range []string{"/healthz", "/metrics", "/api/monitors/support/progress"} {
@@ -68,6 +71,7 @@ func TestProbesAndOpenTabsLetSnowflakeSleep(t *testing.T) {
 }
 
 func TestAPageSendsAFixedNumberOfStatements(t *testing.T) {
+	t.Parallel()
 	f, account := onSnowflake(t)
 	pages := f.pages()
 	counts := func() (counts []int) {

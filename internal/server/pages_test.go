@@ -28,6 +28,7 @@ func attributes(page reply, name string) (values []string) {
 }
 
 func TestPagesKeepTextAsTextAndHideSecrets(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		f := newFixture(t, backend)
 		for _, path := range f.pages() {
@@ -45,6 +46,7 @@ func TestPagesKeepTextAsTextAndHideSecrets(t *testing.T) {
 }
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	var links []string
 	for _, path := range f.pages() {
@@ -65,6 +67,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 }
 
 func TestChartsShowBandsAlertsVersionsAndGaps(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	segment := "attributes.region=" + badRegion
 	st := f.open()
@@ -99,6 +102,7 @@ func TestChartsShowBandsAlertsVersionsAndGaps(t *testing.T) {
 }
 
 func TestPagesOutliveTheSourceAndTheMonitor(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	alert := pages.AlertURL(f.alertID())
 	check(t, f.open().Database().Exec(t.Context(), "delete from assay.spans"))
@@ -119,6 +123,7 @@ func TestPagesOutliveTheSourceAndTheMonitor(t *testing.T) {
 }
 
 func TestConnectionsShowTheDoctorsFindingsAndNoSecret(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	calls := len(f.judge.Calls())
 	f.get("/connections", "Not checked yet", "openai: default, at 127.0.0.1")
@@ -140,6 +145,7 @@ func TestConnectionsShowTheDoctorsFindingsAndNoSecret(t *testing.T) {
 }
 
 func TestEmptyPagesSayWhatToDo(t *testing.T) {
+	t.Parallel()
 	f := newEmptyFixture(t, testutil.DuckDB, "", nil)
 	for path, advice := range map[string]string{"/": "assay init", "/scores": "assay init", "/alerts": "assay backtest", "/label": "[[judge]]", "/try": "[[judge]]"} {
 		f.get(path, advice)
@@ -152,6 +158,7 @@ func TestEmptyPagesSayWhatToDo(t *testing.T) {
 }
 
 func TestTryingAJudgeChangesOnlyItsWording(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	f.write("private.toml", `prompt = "a private file {{output}}"`)
 	try := func(pairs ...string) reply {
@@ -184,6 +191,7 @@ func TestTryingAJudgeChangesOnlyItsWording(t *testing.T) {
 }
 
 func TestLabelsOffTheScaleOrOfUnknownUnitsAreRefused(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	label := func(unit, value, cookie string) reply {
 		return f.send(http.MethodPost, "/label", url.Values{"unit": {unit}, "bucket": {web.Stamp(f.start)}, "value": {value}}, "Cookie", cookie)

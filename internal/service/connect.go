@@ -50,6 +50,9 @@ func (s *Service) openStore(ctx context.Context, p *config.Project) (*store.Stor
 	return st, nil
 }
 
+// inMemory is the URL of a warehouse that lasts as long as its connection.
+const inMemory = "duckdb::memory:"
+
 // withOwnStore opens a store that no other session shares.
 func (s *Service) withOwnStore(ctx context.Context, p *config.Project, use func(*store.Store) error) error {
 	st, err := s.openStore(ctx, p)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/assay/assay/dialects/duckdb"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/store"
@@ -32,7 +31,7 @@ func (s *Service) Gate(ctx context.Context, g *gate.Gate, cases []gate.Case, cac
 		})
 	}
 	var report *gate.Report
-	err := s.withOwnStore(ctx, g.Project.OnWarehouse(duckdb.Memory), func(scratch *store.Store) (err error) {
+	err := s.withOwnStore(ctx, g.Project.OnWarehouse(inMemory), func(scratch *store.Store) (err error) {
 		g.Scratch = scratch
 		report, err = g.Run(ctx, cases)
 		return err

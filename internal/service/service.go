@@ -14,7 +14,6 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/dialects/duckdb"
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/database"
@@ -90,7 +89,7 @@ func (s *Service) Reading(ctx context.Context, p *config.Project, use func(*Sess
 		return err
 	}
 	withModel := func(use func(*store.Store) error) error {
-		return s.withOwnStore(ctx, p.OnWarehouse(duckdb.Memory), use)
+		return s.withOwnStore(ctx, p.OnWarehouse(inMemory), use)
 	}
 	st, err := store.OpenUnchanged(ctx, warehouse, p.Settings.Warehouse.Schema, s.Log, withModel)
 	if err == nil {

@@ -49,6 +49,7 @@ func mustAcquire(t *testing.T, s *shared[*engine], address string, traits dialec
 }
 
 func TestAnIdleFileIsSoonLetGoAndASessionLater(t *testing.T) {
+	t.Parallel()
 	for linger, traits := range map[time.Duration]dialects.Traits{fileLinger: {SingleProcess: true}, sessionLinger: {}} {
 		s, clock := newEngines()
 		first, release := mustAcquire(t, s, "a", traits)
@@ -65,6 +66,7 @@ func TestAnIdleFileIsSoonLetGoAndASessionLater(t *testing.T) {
 }
 
 func TestAConnectionOutlastsAChangeOfAddressWhileItIsInUse(t *testing.T) {
+	t.Parallel()
 	s, _ := newEngines()
 	old, release := mustAcquire(t, s, "a", dialects.Traits{})
 	current, _ := mustAcquire(t, s, "b", dialects.Traits{})
@@ -78,6 +80,7 @@ func TestAConnectionOutlastsAChangeOfAddressWhileItIsInUse(t *testing.T) {
 }
 
 func TestOnlyASlowFailureIsRemembered(t *testing.T) {
+	t.Parallel()
 	for took, wantTries := range map[time.Duration]int{0: 4, slowFailure: 2} {
 		s, clock := newEngines()
 		tries := 0

@@ -20,6 +20,7 @@ func written(t *testing.T, cell string) string {
 }
 
 func TestFormulasAndFragileIDsStayText(t *testing.T) {
+	t.Parallel()
 	for _, cell := range []string{"=1+1", " =A1", "+1", "-1+2", "- a list", "@SUM(A1)", "\tx", "＝1", "-Inf", "007", "12e45", "1753680176729768885", "'=1"} {
 		if got := written(t, cell); got != "'"+cell {
 			t.Errorf("%q was written as %q", cell, got)

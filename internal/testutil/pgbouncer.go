@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/dialects/postgres"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // PoolSize is how many connections a pooler keeps to its server.
@@ -44,7 +45,7 @@ func BehindPgBouncer(t testing.TB, database string) string {
 	program, _ := exec.LookPath("pgbouncer")
 	program, err := exec.LookPath(cmp.Or(program, "/usr/sbin/pgbouncer"))
 	if err != nil {
-		Missing(t, "PgBouncer")
+		testenv.Missing(t, "PgBouncer")
 	}
 	must := func(err error) {
 		t.Helper()

@@ -18,6 +18,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/dialects/postgres"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // Postgres is a database of its own, on the server at ASSAY_TEST_POSTGRES or
@@ -36,16 +37,16 @@ var sharedPostgres = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	stoppers = append(stoppers, server.Remove)
+	testenv.AtEnd(server.Remove)
 	return server.URL, nil
 })
 
 func newPostgres(t testing.TB) dialects.Options {
 	t.Helper()
-	SkipIfShort(t, "starts a Postgres server")
+	testenv.SkipIfShort(t, "starts a Postgres server")
 	server, err := sharedPostgres()
 	if errors.Is(err, ErrNoPostgres) {
-		Missing(t, "Postgres")
+		testenv.Missing(t, "Postgres")
 	}
 	address, parseErr := url.Parse(server)
 	if err = errors.Join(err, parseErr); err != nil {

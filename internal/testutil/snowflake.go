@@ -3,11 +3,9 @@ package testutil
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"net/url"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/assay/assay/dialects"
@@ -19,34 +17,12 @@ import (
 // account of its own on a local server that the tests start.
 var Snowflake = Backend{"snowflake", newSnowflake, snowflake.Open}
 
-var sharedSnowflake = sync.OnceValues(func() (*snowflaketest.Server, error) {
-	server, err := snowflaketest.Start()
-	if err == nil {
-		stoppers = append(stoppers, server.Stop)
-	}
-	return server, err
-})
-
-// SnowflakeAccount makes an account on the local server, or skips the test.
-func SnowflakeAccount(t testing.TB) *snowflaketest.Account {
-	t.Helper()
-	SkipIfShort(t, "starts the Snowflake test server")
-	server, err := sharedSnowflake()
-	if errors.Is(err, snowflaketest.ErrNotInstalled) {
-		Missing(t, "the Snowflake test server's Python")
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return server.NewAccount(t)
-}
-
 func newSnowflake(t testing.TB) dialects.Options {
 	t.Helper()
 	if account := os.Getenv("ASSAY_TEST_SNOWFLAKE"); account != "" {
 		return scratchSchema(t, account)
 	}
-	return dialects.Options{URL: SnowflakeAccount(t).URL(), Schema: "assay", Dir: t.TempDir()}
+	return dialects.Options{URL: snowflaketest.NewAccount(t).URL(), Schema: "assay", Dir: t.TempDir()}
 }
 
 // scratchSchema makes a schema for Assay's tables, which is also where unqualified ones go.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/dialects/postgres"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // The versions of Postgres on each side of 16, which a source is read differently from.
@@ -33,7 +34,7 @@ type Replicated struct {
 // returns only once the standby shows it. The settings are the standby's.
 func StartReplicated(t testing.TB, version int, settings ...string) *Replicated {
 	t.Helper()
-	SkipIfShort(t, "starts Postgres servers")
+	testenv.SkipIfShort(t, "starts Postgres servers")
 	r := &Replicated{t: t}
 	primary, err := startPostgres(programsOf(t, version), []string{"fsync=off"})
 	r.check(err)
@@ -65,7 +66,7 @@ func programsOf(t testing.TB, version int) string {
 			return bin
 		}
 	}
-	Missing(t, fmt.Sprint("Postgres ", version))
+	testenv.Missing(t, fmt.Sprint("Postgres ", version))
 	return ""
 }
 

@@ -63,6 +63,7 @@ func unitOf(spans ...Span) *Unit {
 }
 
 func TestTranscripts(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		unit *Unit
 		want string // with bars for line ends
@@ -110,6 +111,7 @@ func TestTranscripts(t *testing.T) {
 }
 
 func TestFields(t *testing.T) {
+	t.Parallel()
 	unit := unitOf(step("1", KindLLM, "Q1", "A1"), step("1", KindTool, "in", "out"), step("2", KindLLM, "Q2", "A2"))
 	unit.Fields = map[string]string{"output": ""}
 	for name, want := range map[string]string{
@@ -127,6 +129,7 @@ func TestFields(t *testing.T) {
 }
 
 func TestAnyWindowOfHistoryGivesTheSameDialogue(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		word := rapid.SampledFrom([]string{"yes", "no", "why"})
 		var history []string

@@ -145,6 +145,7 @@ func (w *world) expectDue(p *plan.Plan, want ...int) {
 }
 
 func TestAFirstRunTakesADayUpToTheNewestSpans(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, map[int]int64{0: 1, 30: 1})
 	p := w.run(500)
 	if len(p.Due) != 24 || hourOf(p.Due[0]) != 30 || hourOf(p.Due[23]) != 7 || !p.First {
@@ -153,6 +154,7 @@ func TestAFirstRunTakesADayUpToTheNewestSpans(t *testing.T) {
 }
 
 func TestAnAgentWithNoSpansHasNothingDue(t *testing.T) {
+	t.Parallel()
 	p := newWorld(t, nil).run(10)
 	if len(p.Due) > 0 || !p.NoSpans || len(p.Notes) != 1 {
 		t.Errorf("%+v", p)
@@ -160,6 +162,7 @@ func TestAnAgentWithNoSpansHasNothingDue(t *testing.T) {
 }
 
 func TestOnlyNewAndChangedBucketsInLookbackAreDue(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, map[int]int64{1: 5, 6: 5, 8: 5, 9: 5})
 	w.run(10)
 	w.rows[1]++ // too late
@@ -169,6 +172,7 @@ func TestOnlyNewAndChangedBucketsInLookbackAreDue(t *testing.T) {
 }
 
 func TestASourceThatIsBeingLoadedAgainReplacesNothing(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, map[int]int64{8: 5, 9: 5})
 	w.run(10)
 	w.rows[9] = 3
@@ -185,6 +189,7 @@ func TestASourceThatIsBeingLoadedAgainReplacesNothing(t *testing.T) {
 }
 
 func TestOnlyABackfillReplacesAnotherVersion(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, map[int]int64{8: 5, 9: 5})
 	w.run(10)
 	w.define(strings.Replace(twoChecks, "'words', max = 5", "'words', max = 6", 1))
@@ -200,6 +205,7 @@ func TestOnlyABackfillReplacesAnotherVersion(t *testing.T) {
 }
 
 func TestAnEditThatLeavesNoSpansIsRefused(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, map[int]int64{9: 5})
 	w.run(10)
 	w.define(twoChecks + "\ndescription = 'edited'")
@@ -210,6 +216,7 @@ func TestAnEditThatLeavesNoSpansIsRefused(t *testing.T) {
 }
 
 func TestARunWithItsClockAheadIsTakenBack(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, map[int]int64{9: 5})
 	w.run(10)
 	w.run(40)
@@ -219,6 +226,7 @@ func TestARunWithItsClockAheadIsTakenBack(t *testing.T) {
 }
 
 func TestANewAnomalyConditionLearnsFromBeforeItsFirstBucket(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, map[int]int64{29: 5})
 	w.define(twoChecks + "\nalert = { evaluator = 'b', op = 'anomalous' }")
 	p := w.run(30)
@@ -232,6 +240,7 @@ func TestANewAnomalyConditionLearnsFromBeforeItsFirstBucket(t *testing.T) {
 
 // However rows arrive within lookback, each finished bucket ends up with them all, and is not done again for nothing.
 func TestEveryRowInLookbackIsTakenAndThenNothingIsDue(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld(t, map[int]int64{9: 1})

@@ -120,6 +120,7 @@ func (s *batchServer) writeResults(w io.Writer, batch heldBatch, isAnthropic, er
 }
 
 func TestBatches(t *testing.T) {
+	t.Parallel()
 	submitOnce := func(t *testing.T, backend testutil.Backend, provider string, createStatus int) {
 		s := &batchServer{createStatus: createStatus}
 		listener := httptest.NewServer(s)

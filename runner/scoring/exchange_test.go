@@ -68,6 +68,7 @@ func (l limited) Call(_ context.Context, request *judge.Request) (judge.Reply, e
 }
 
 func TestARateLimitThatNeverEnds(t *testing.T) {
+	t.Parallel()
 	run := func(t *testing.T, model limited, outputs ...string) outcome {
 		r := rigWith(t, testutil.DuckDB.Store(t), "[models.default]\nprovider = 'openai'\nmodel = 'm'", "")
 		r.providers["openai"] = func(*monitors.Model) (judge.Provider, error) { return model, nil }

@@ -15,12 +15,13 @@ import (
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/scoring"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 // rig is a project with one judge, a model on loopback, and a warehouse.
 type rig struct {

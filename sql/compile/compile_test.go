@@ -90,6 +90,7 @@ segments = ["attributes.region", "attributes.tags[0]"]
 check = [{ type = "words", max = 5 }, { type = "json_valid" }, { type = "json_keys", keys = ["a.b"] }, { type = "regex", pattern = "^a", on = "sample" }]`
 
 func TestASourceIsSentOnlyQueriesThatNeedNothingOfAssays(t *testing.T) {
+	t.Parallel()
 	for _, scope := range monitors.Scopes {
 		for _, agent := range []string{"", "format = 'otel'"} {
 			query := mustCompile(t, postgres.Dialect{}, agent, "scope = '"+scope+"'"+everyCheck)
@@ -109,6 +110,7 @@ func TestASourceIsSentOnlyQueriesThatNeedNothingOfAssays(t *testing.T) {
 }
 
 func TestAStatementDoesNotGrowWithItsBuckets(t *testing.T) {
+	t.Parallel()
 	query := mustCompile(t, postgres.Dialect{}, "", "scope = 'conversation'"+everyCheck)
 	few := len(query.Batch(hours(2)).SQL(true))
 	if many := len(query.Batch(hours(200)).SQL(true)); many != few {
@@ -117,6 +119,7 @@ func TestAStatementDoesNotGrowWithItsBuckets(t *testing.T) {
 }
 
 func TestAUsersTextStaysText(t *testing.T) {
+	t.Parallel()
 	statementWith := func(text string) string {
 		monitor := fmt.Sprintf("filters = [{ field = 'model', op = '=', value = %[1]q }]\ncheck = { type = 'keywords', case_sensitive = true, required = [%[1]q] }", text)
 		return mustCompile(t, postgres.Dialect{}, "", monitor).Batch(hours(1)).SQL(true)
@@ -139,6 +142,7 @@ func TestAUsersTextStaysText(t *testing.T) {
 }
 
 func TestTheBasisChangesOnlyWithWhatIsChecksummed(t *testing.T) {
+	t.Parallel()
 	basis := func(agent, monitor string) string { return mustCompile(t, postgres.Dialect{}, agent, monitor).Basis() }
 	const words = "check = { type = 'words', max = 5 }"
 	first := basis("", words)
@@ -151,6 +155,7 @@ func TestTheBasisChangesOnlyWithWhatIsChecksummed(t *testing.T) {
 }
 
 func TestAMappingThatCannotWorkNamesItsCause(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		dialect     dialects.Dialect
 		table       columns
@@ -171,6 +176,7 @@ func TestAMappingThatCannotWorkNamesItsCause(t *testing.T) {
 }
 
 func TestJSONChecksAreLeftOutWhereJSONCannotBeTested(t *testing.T) {
+	t.Parallel()
 	const checks = "check = [{ type = 'json_valid' }, { type = 'json_keys', keys = ['a'] }, { type = 'words', max = 5 }]"
 	if query := mustCompile(t, cannotTestJSON{}, "", checks); len(query.Checks) != 1 || strings.Contains(query.Batch(hours(1)).SQL(true), "jsonb") {
 		t.Errorf("%d checks in:\n%s", len(query.Checks), query.Batch(hours(1)).SQL(true))

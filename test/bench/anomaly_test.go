@@ -1,3 +1,5 @@
+//go:build bench
+
 package bench
 
 import (
@@ -15,6 +17,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // decodeOutput reads what a command printed with --format json.
@@ -27,7 +30,7 @@ func decodeOutput[T any](w workspace, args ...string) (result T) {
 // BenchmarkAnomalySeries scores `backtest --series` on five sets of 300 series
 // with known incidents. The detector's limits were chosen on seeds 1 to 8.
 func BenchmarkAnomalySeries(b *testing.B) {
-	tool := testutil.PublicData(b, "../tools/anomaly-bench")
+	tool := testenv.PublicData(b, "../tools/anomaly-bench")
 	w := newWorkspace(b, testutil.DuckDB)
 	python := func(args ...string) string {
 		out, err := exec.CommandContext(b.Context(), "python3", append([]string{tool}, args...)...).Output()
@@ -94,7 +97,7 @@ type testedBucket struct {
 // Anomaly Benchmark, beside Elementary's rule on the same hourly means. They
 // were looked at while the detector was written, so they are not held out.
 func BenchmarkAnomalyRealSeries(b *testing.B) {
-	text, err := os.ReadFile(testutil.PublicData(b, "nab/combined_windows.json"))
+	text, err := os.ReadFile(testenv.PublicData(b, "nab/combined_windows.json"))
 	var labelled map[string][][2]string
 	if err != nil || json.Unmarshal(text, &labelled) != nil {
 		b.Fatal("cannot read the labelled windows", err)
@@ -103,9 +106,9 @@ func BenchmarkAnomalyRealSeries(b *testing.B) {
 	for name, edges := range labelled {
 		w := newWorkspace(b, testutil.DuckDB)
 		w.write("assay.toml", fmt.Sprintf("[agents.series]\nfiles = %q\ncolumns = { span_id = 'cast(timestamp as text)', start_time = 'timestamp', latency_ms = 'value' }\n",
-			testutil.PublicData(b, "nab/"+name)))
+			testenv.PublicData(b, "nab/"+name)))
 		w.write("monitors/m.toml", "agent = 'series'\nsample = { max = 1 }\ncheck = [{ name = 'value', type = 'sql', sql = 'latency_ms' }]\nalert = [{ op = 'anomalous' }]\n")
-		file, err := os.ReadFile(testutil.PublicData(b, "nab/"+name))
+		file, err := os.ReadFile(testenv.PublicData(b, "nab/"+name))
 		w.check(err)
 		days := regexp.MustCompile(`\d{4}-\d\d-\d\d`).FindAllString(string(file), -1)
 		w.assay("run", "--from", days[0], "--to", days[len(days)-1]+"T23:59")

@@ -1,3 +1,5 @@
+//go:build bench
+
 package bench
 
 import (
@@ -13,9 +15,10 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 // scaled multiplies a size by the SCALE variable, so that a quick run can be small.
 func scaled(size int) int {
@@ -57,7 +60,7 @@ func (w workspace) check(err error) {
 
 // command is bin/assay, in the project.
 func (w workspace) command(args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(w.b.Context(), filepath.Join(testutil.Root(w.b), "bin", "assay"), args...)
+	cmd := exec.CommandContext(w.b.Context(), filepath.Join(testenv.Root(w.b), "bin", "assay"), args...)
 	cmd.Dir = w.Dir
 	cmd.Env = append(os.Environ(), "ASSAY_WAREHOUSE="+w.URL)
 	return cmd

@@ -149,6 +149,7 @@ func TestAMappingThatIsWrongForEveryRowFailsTheRun(t *testing.T) {
 }
 
 func TestAMappingWithTooManyBadValuesFailsTheRunAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	f.createTable("log", logColumns)
 	f.mapLog("id", "created", "prompt_tokens = 'cast(tokens as integer)'")

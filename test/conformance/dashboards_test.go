@@ -16,11 +16,12 @@ import (
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // dashboardSQL returns the block of SQL under a heading of docs/dashboards.md.
 func dashboardSQL(t *testing.T, heading, schema string) string {
-	page, err := os.ReadFile(filepath.Join(testutil.Root(t), "docs", "dashboards.md"))
+	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "dashboards.md"))
 	block := regexp.MustCompile("(?s)# " + heading + "\n.*?```sql\n(.*?)```").FindSubmatch(page)
 	if err != nil || block == nil {
 		t.Fatalf("no SQL under %q: %v", heading, err)
@@ -110,6 +111,7 @@ func becomeReader(t *testing.T, s *store.Store) (leave func()) {
 }
 
 func TestDashboardQueries(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		fillDashboards(t, s)
@@ -136,6 +138,7 @@ func TestDashboardQueries(t *testing.T) {
 }
 
 func TestEveryResultTableAndColumnHasAComment(t *testing.T) {
+	t.Parallel()
 	const results = "('scores', 'metrics', 'segment_metrics', 'daily_summary', 'alerts', 'expectations', 'runs', 'monitors', 'labels')"
 	catalogs := map[string]string{
 		"duckdb": `select table_name as relation, column_name as name, comment from duckdb_columns() where schema_name = 'assay'

@@ -159,6 +159,7 @@ func (m *storedMetrics) save(d decided) {
 }
 
 func TestAnHourlyTestReadsOnlyTheSegmentsWithSomethingToDecide(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		m := newStoredMetrics(t, backend,
 			"{ name = 'odd', op = 'anomalous' }",
@@ -224,6 +225,7 @@ func comingAndGoing(seed uint64, hours int) func(h int) map[string]tally {
 
 // A small history is read whole, and every segment of it is tested. In pages, only the chosen segments are.
 func TestLeavingSegmentsUnreadChangesNoDecision(t *testing.T) {
+	t.Parallel()
 	const hours = 260
 	conditions := []string{
 		"{ name = 'odd', op = 'anomalous' }",

@@ -10,6 +10,7 @@ import (
 )
 
 func TestALabelReplacesOnlyItsLabelersOwn(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		now := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)

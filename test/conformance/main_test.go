@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }

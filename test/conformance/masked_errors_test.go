@@ -14,6 +14,7 @@ import (
 
 // A warehouse quotes the value that it could not convert, and may cut it anywhere.
 func TestAWarehousesErrorIsMaskedWhereverItCutsTheValue(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	if err := os.WriteFile(filepath.Join(dir, "assay.toml"), []byte("redact = true"), 0o600); err != nil {
 		t.Fatal(err)

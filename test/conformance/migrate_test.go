@@ -9,6 +9,7 @@ import (
 )
 
 func TestANewerFormatIsRefused(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		if _, err := store.Open(t.Context(), s.Warehouse, s.Schema, nil); err != nil {

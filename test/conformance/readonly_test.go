@@ -60,6 +60,7 @@ var (
 )
 
 func TestAReadChangesNoTableAndWritesNoFile(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		folder := folderForAnyUser(t)

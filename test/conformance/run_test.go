@@ -18,6 +18,7 @@ import (
 	"github.com/assay/assay/internal/service"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/snowflaketest"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -203,6 +204,7 @@ func TestPreviewAndRunChooseTheSameUnits(t *testing.T) {
 }
 
 func TestAModelWithNoKeyPublishesNothing(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	f.configure("[models.keyless]\nprovider = 'openai'\nmodel = 'm'\nbase_url = '" + f.judge.URL + "'\napi_key = '${ASSAY_TEST_UNSET}'")
 	f.insert(reply("a", "10:10", "one"))
@@ -309,7 +311,7 @@ func TestRetentionPrunesScoresAndVerdictsAndKeepsMetrics(t *testing.T) {
 // The Snowflake stand-in keeps a history of statements; the runner sends the same ones everywhere.
 func TestStatementsDoNotGrowWithBucketsOrSegments(t *testing.T) {
 	t.Parallel()
-	account := testutil.SnowflakeAccount(t)
+	account := snowflaketest.NewAccount(t)
 	f := newFixture(t, testutil.Backend{New: func(testing.TB) dialects.Options {
 		return dialects.Options{URL: account.URL(), Schema: "assay", Dir: t.TempDir()}
 	}, Open: testutil.Snowflake.Open})
@@ -330,6 +332,7 @@ func TestStatementsDoNotGrowWithBucketsOrSegments(t *testing.T) {
 }
 
 func TestAMonitorWhoseJudgmentsFailIsNotHealthy(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	m := f.monitor("m", rateJudge+wordsCheck)
 	f.Project.Monitors = append(f.Project.Monitors, m)

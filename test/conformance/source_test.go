@@ -30,6 +30,7 @@ func TestASourceIsMappedAndReadInPlace(t *testing.T) {
 }
 
 func TestFilesAreReadInPlaceOnDuckDB(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	for name, text := range map[string]string{
 		"a.jsonl": `{"span_id": 12345678901234567890, "start_time": "2026-03-02T12:10:00+02:00", "output": "2026-01-02", "attributes": {"a": "b"}}`,

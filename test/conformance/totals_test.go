@@ -18,6 +18,7 @@ import (
 
 // Buckets of unequal sizes and weights, added up in SQL or in Go, must describe their units as one sample.
 func TestTotalsDescribeTheUnitsOfTheirBuckets(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		random := rand.New(rand.NewPCG(7, 1))

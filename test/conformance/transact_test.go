@@ -11,6 +11,7 @@ import (
 
 // A run that is interrupted just before a commit goes on to release its lease on the same connection.
 func TestAnInterruptedTransactionIsNotLeftOpen(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		_ = s.Pinned(t.Context(), func(pinned *store.Store) error {

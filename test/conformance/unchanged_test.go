@@ -114,6 +114,7 @@ func TestAnUnchangedStoreRefusesToWrite(t *testing.T) {
 }
 
 func TestCreateNothingLeavesNoDuckDBFile(t *testing.T) {
+	t.Parallel()
 	options := testutil.DuckDB.New(t)
 	options.CreateNothing = true
 	warehouse, err := testutil.DuckDB.Open(t.Context(), options)
@@ -132,6 +133,7 @@ func TestCreateNothingLeavesNoDuckDBFile(t *testing.T) {
 }
 
 func TestADryRunLeavesADuckDBFileAsItWas(t *testing.T) {
+	t.Parallel()
 	options := testutil.DuckDB.New(t)
 	f := fixtureAt(t, testutil.DuckDB, options)
 	m := f.monitor("m", judgedAndParsed)

@@ -157,6 +157,7 @@ func TestALargeBucketsSampleIsItsLowestHashes(t *testing.T) {
 
 // Postgres takes rows that it has no statistics for to be few, and a nested loop over them takes hours.
 func TestPostgresPlansNoNestedLoop(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, testutil.Postgres)
 	f.insert(turn("c", "1", "09:50", "first"))
 	m := f.monitor("m", "scope = 'conversation'\nsegments = ['model']\njudge = { name = 'j', prompt = '{{context}}', scale = [1, 5] }"+wordsCheck)

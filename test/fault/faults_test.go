@@ -1,3 +1,5 @@
+//go:build fault
+
 package fault
 
 import (
@@ -18,6 +20,7 @@ import (
 
 	"github.com/assay/assay/internal/notify/notifytest"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 func setting(name string, otherwise int) int {
@@ -74,7 +77,7 @@ func newWorld(t *testing.T, backend testutil.Backend, random *rand.Rand) *world 
 	if backend.Name == "postgres" {
 		server, err := testutil.StartPostgres("fsync=off") // its processes crash, but never the machine
 		if errors.Is(err, testutil.ErrNoPostgres) {
-			testutil.Missing(t, "Postgres")
+			testenv.Missing(t, "Postgres")
 		}
 		must(t, err)
 		t.Cleanup(server.Remove)

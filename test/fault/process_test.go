@@ -1,3 +1,5 @@
+//go:build fault
+
 package fault
 
 import (
@@ -15,6 +17,7 @@ import (
 
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 var buildDir string
@@ -22,7 +25,7 @@ var buildDir string
 func TestMain(m *testing.M) {
 	buildDir, _ = os.MkdirTemp("", "assay-faults")
 	defer os.RemoveAll(buildDir)
-	testutil.Main(m)
+	testenv.Main(m)
 }
 
 var binary = sync.OnceValues(func() (string, error) {

@@ -39,6 +39,7 @@ func TestCall(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
+	t.Parallel()
 	w := judgetest.NewWire(t, Open, "", keys+"api_key = 'k'\ntemperature = 0")
 	w.ExpectReplyLimit()
 	refusal := func(kind, message string) string {

@@ -10,6 +10,7 @@ import (
 // shapes of an answer that the test server does not give.
 
 func TestAnswers(t *testing.T) {
+	t.Parallel()
 	structured := &judge.Request{Schema: judge.Object(), MaxTokens: 50}
 	plain := &judge.Request{MaxTokens: 50}
 	const usage = `"usage": {"prompt_tokens": 7, "completion_tokens": 50}`
@@ -30,6 +31,7 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestARowsErrorIsNeverAReply(t *testing.T) {
+	t.Parallel()
 	for answer, want := range map[string]judge.Fault{
 		`{"value": null, "error": "max tokens of 8192 exceeded"}`:                                     judge.TooLong,
 		`{"value": null, "error": "json mode output validation error: unexpected end of JSON input"}`: judge.Malformed,

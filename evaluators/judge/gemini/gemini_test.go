@@ -53,6 +53,7 @@ func TestCall(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
+	t.Parallel()
 	w := judgetest.NewWire(t, Open, "/v1beta", keys+"api_key = 'k'\nreasoning_effort = 'low'")
 	w.ExpectReplyLimit()
 	quota := func(id string) string {

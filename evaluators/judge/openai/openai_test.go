@@ -19,6 +19,7 @@ var answer = judgetest.Response{
 }
 
 func TestCall(t *testing.T) {
+	t.Parallel()
 	w := judgetest.NewWire(t, Open, "", "provider = 'openai'\nmodel = 'm'\napi_key = \"key-123456\\n\"\nheaders = { X-Team = 'evals' }")
 	reply := w.Call(false, answer)
 	w.ExpectSent(map[string]string{
@@ -53,6 +54,7 @@ func TestCall(t *testing.T) {
 }
 
 func TestEachProvidersHabits(t *testing.T) {
+	t.Parallel()
 	azure := judgetest.NewWire(t, Open, "/openai/deployments/d/chat/completions?api-version=2024-10-21", "provider = 'azure'\nmodel = 'd'\napi_key = 'k'")
 	azure.Call(false, answer)
 	if azure.Sent.URL.String() != "/openai/v1/chat/completions" || azure.Sent.Header.Get("api-key") != "k" {
@@ -90,6 +92,7 @@ func TestTheUsualKeyGoesOnlyToItsOwnHost(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
+	t.Parallel()
 	w := judgetest.NewWire(t, Open, "", "provider = 'openai'\nmodel = 'm'\napi_key = 'key-123456'")
 	w.ExpectFault(judge.RateLimited, 429, `{"error":{"message":"Rate limit reached","type":"requests","code":"rate_limit_exceeded"}}`)
 	w.ExpectFault(judge.Fatal, 429, `{"error":{"message":"You exceeded your current quota","type":"insufficient_quota"}}`)
@@ -117,6 +120,7 @@ func TestErrors(t *testing.T) {
 }
 
 func TestRefusedParametersAreRemembered(t *testing.T) {
+	t.Parallel()
 	w := judgetest.NewWire(t, Open, "", "provider = 'openai'\nmodel = 'm'")
 	w.ExpectFault(judge.Adjusted, 400, `{"error":{"message":"Unsupported value: 'temperature' does not support 0","param":"temperature"}}`)
 	w.ExpectFault(judge.Adjusted, 422, `{"detail":[{"type":"extra_forbidden","loc":["body","max_completion_tokens"]}]}`)
@@ -129,6 +133,7 @@ func TestRefusedParametersAreRemembered(t *testing.T) {
 }
 
 func TestAnAnswerFiledAsThinkingIsFound(t *testing.T) {
+	t.Parallel()
 	w := judgetest.NewWire(t, Open, "", "provider = 'openai'\nmodel = 'm'")
 	for message, want := range map[string]string{
 		`{"content":"","reasoning_content":"{\"score\":2}"}`:       `{"score":2}`,

@@ -11,6 +11,7 @@ import (
 )
 
 func TestPythonsNonFiniteNumbersAreNull(t *testing.T) {
+	t.Parallel()
 	const file = `{"row_id": -1, "text": NaN}
 {"row_id": 2, "text": [Infinity,-Infinity]}
 {"row_id": 3, "text": "NaN \" Infinity \\"}
@@ -30,6 +31,7 @@ func TestPythonsNonFiniteNumbersAreNull(t *testing.T) {
 }
 
 func TestNonFiniteNumbersAreFoundWhereverAReadEnds(t *testing.T) {
+	t.Parallel()
 	tokens := [][2]string{{"NaN", "null"}, {"Infinity", "null"}, {"-Infinity", "null"}}
 	for _, kept := range []string{"-1", "Na", "-Inf", `"NaN"`, `"\"NaN"`, `"\\"`, `"` + strings.Repeat("NaN ", 1021) + `"`} {
 		tokens = append(tokens, [2]string{kept, kept})

@@ -8,8 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/jmoiron/sqlx"
+
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/dialects/duckdb"
 )
 
 // eachParquet has DuckDB write the rows as JSON to a scratch file, since a query's result would be held in memory.
@@ -56,15 +57,19 @@ func (s *Stream) placeAt(path string) error {
 }
 
 func parquetToJSON(ctx context.Context, source, target string) error {
-	// One thread keeps the rows in order without buffering them.
-	db, err := duckdb.Open(ctx, dialects.Options{URL: duckdb.Memory + "?threads=1", Dir: filepath.Dir(source)})
+	// The program links the driver. One thread keeps the rows in order without buffering them.
+	db, err := sqlx.Open("duckdb", "?threads=1&autoinstall_known_extensions=false&autoload_known_extensions=false")
 	if err != nil {
 		return err
 	}
 	defer db.Close()
-	from := " from read_parquet(" + db.String(source) + ")"
+	db.SetMaxOpenConns(1)
+	if _, err := db.ExecContext(ctx, "set TimeZone = 'UTC'"); err != nil {
+		return err
+	}
+	from := " from read_parquet(" + dialects.Quote(source, "'") + ")"
 	var columns []struct{ Name, Type string }
-	if err := db.DB().SelectContext(ctx, &columns, "select column_name as name, column_type as type from (describe"+from+")"); err != nil {
+	if err := db.SelectContext(ctx, &columns, "select column_name as name, column_type as type from (describe"+from+")"); err != nil {
 		return err
 	}
 	values := make([]string, len(columns))
@@ -76,8 +81,8 @@ func parquetToJSON(ctx context.Context, source, target string) error {
 		case "BLOB": // text from an older writer, or an id
 			value = "coalesce(try(decode(%[1]s)), lower(hex(%[1]s)))"
 		}
-		values[i] = fmt.Sprintf(value+" as %[1]s", db.Ident(column.Name))
+		values[i] = fmt.Sprintf(value+" as %[1]s", dialects.Quote(column.Name, `"`))
 	}
-	_, err = db.DB().ExecContext(ctx, "copy (select "+strings.Join(values, ", ")+from+") to "+db.String(target)+" (format json)")
+	_, err = db.ExecContext(ctx, "copy (select "+strings.Join(values, ", ")+from+") to "+dialects.Quote(target, "'")+" (format json)")
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +13,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/dialects/duckdb"
 	"github.com/assay/assay/internal/trace/rawjson"
 )
 
@@ -46,6 +43,7 @@ const (
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(cleanCSV)
 	compressor, _ := zstd.NewWriter(nil)
 	for name, text := range map[string]string{
@@ -72,6 +70,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestAHeaderIsFoundWithNoHint(t *testing.T) {
+	t.Parallel()
 	for _, text := range []string{cleanCSV, "Calls\n\n" + cleanCSV, "Calls;\nrow_id;text\n1;\"é, \"\"b\"\"; c\"\n2;\n"} {
 		if got, err := idsAndTexts(strings.NewReader(text), Options{}); got != cleanRows || err != nil {
 			t.Errorf("%q: got %q, %v", text, got, err)
@@ -80,6 +79,7 @@ func TestAHeaderIsFoundWithNoHint(t *testing.T) {
 }
 
 func TestARowIsNotTakenForTheHeader(t *testing.T) {
+	t.Parallel()
 	got, err := idsAndTexts(strings.NewReader("row_id,text\n1,agent\n2,\"a;b;c\"\n"), Options{Columns: []string{"agent", "model"}})
 	if got != "1=agent 2=a;b;c" || err != nil {
 		t.Errorf("got %q, %v", got, err)
@@ -87,6 +87,7 @@ func TestARowIsNotTakenForTheHeader(t *testing.T) {
 }
 
 func TestABadFileIsNamedByItsLine(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[string]string{
 		cleanJSONL + `{"row_id": 3, "te`:                          "line 3: the file is cut off",
 		cleanJSONL + `{"row_id": 3` + "\n" + cleanJSONL:           "line 3: broken JSON, seen on line 4",
@@ -112,34 +113,12 @@ func TestABadFileIsNamedByItsLine(t *testing.T) {
 	}
 }
 
-func TestParquet(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "day=1 [a].parquet")
-	db, err := duckdb.Open(t.Context(), dialects.Options{URL: duckdb.Memory})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	if _, err := db.DB().Exec(`copy (select 18446744073709551615::ubigint as id, 'nan'::double as share, timestamp_ns '2026-03-02 10:00:00.123456789' as "At",
-		{'a': [1]} as nested, '\xFF\x01'::blob as raw) to ` + db.String(path)); err != nil {
-		t.Fatal(err)
-	}
-	var got []string
-	for row, err := range ReadFile(t.Context(), path, Options{}) {
-		if err != nil {
-			t.Fatal(err)
-		}
-		got = append(got, row.Place(), row.JSON())
-	}
-	if want := `row 1 {"id":18446744073709551615,"At":"2026-03-02 10:00:00.123456789","nested":{"a":[1]},"raw":"ff01"}`; strings.Join(got, " ") != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
 func cell(text string, separator rune, dates string) Value {
 	return Value{text, &format{cells: true, separator: separator, dates: dates}}
 }
 
 func TestTimes(t *testing.T) {
+	t.Parallel()
 	for want, spellings := range map[string][]string{
 		"2026-03-14T15:04:00Z": {
 			"2026-03-14T16:04:00+01:00", "2026-03-14 15:04", " 2026-03-14 15:04:00 UTC", "2026-03-14 10:04:00 -0500", "2026/3/14 15:04", "14.03.2026 15:04",
@@ -168,6 +147,7 @@ func TestTimes(t *testing.T) {
 }
 
 func TestNumbers(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		text            string
 		separator       rune
@@ -189,6 +169,7 @@ func TestNumbers(t *testing.T) {
 }
 
 func TestACellAsPythonPrintsIt(t *testing.T) {
+	t.Parallel()
 	got := cell(`{'a': "it's None", 'b': (True, None), 'c': 'x\'y\n"\xe9'}`, ',', "").Document()
 	if want := rawjson.Value(`{"a": "it's None", "b": [true, null], "c": "x'y\n\"é"}`); got != want {
 		t.Errorf("got %s, want %s", got, want)

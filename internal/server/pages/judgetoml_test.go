@@ -9,6 +9,7 @@ import (
 )
 
 func TestAnyPromptSurvivesTheTOML(t *testing.T) {
+	t.Parallel()
 	var problems monitors.Problems
 	m := monitors.Parse("monitors/support.toml", []byte("agent = 'a'\n[[judge]]\nname = 'completion'\ntemplate = 'task_completion'"), &problems)
 	rapid.Check(t, func(t *rapid.T) {

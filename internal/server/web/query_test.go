@@ -10,6 +10,7 @@ import (
 )
 
 func TestAWindowOfDaysKeepsItsLengthAcrossAClockChange(t *testing.T) {
+	t.Parallel()
 	paris, err := bucket.LoadZone("Europe/Paris")
 	if err != nil {
 		t.Fatal(err)

@@ -15,7 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // Start starts SeaweedFS on loopback, points the AWS variables at it alone, and returns a way to put objects in the bucket "traces".
@@ -23,7 +23,7 @@ func Start(t testing.TB) (put func(key, content string)) {
 	t.Setenv("PATH", filepath.Join(cmp.Or(os.Getenv("ASSAY_TOOLS"), "/usr/local"), "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
 	weed, err := exec.LookPath("weed")
 	if err != nil {
-		testutil.Missing(t, "SeaweedFS (weed)")
+		testenv.Missing(t, "SeaweedFS (weed)")
 	}
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(`{"identities":[{"name":"test","credentials":[{"accessKey":"test","secretKey":"test-secret"}],"actions":["Admin"]}]}`), 0o600))

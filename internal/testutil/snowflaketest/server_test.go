@@ -10,16 +10,18 @@ import (
 	_ "github.com/snowflakedb/gosnowflake/v2"
 
 	"github.com/assay/assay/dialects"
-	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/dialects/snowflake"
+	"github.com/assay/assay/internal/testutil/snowflaketest"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 // sessions are the driver's own, with none of Assay's session parameters.
 func sessions(t *testing.T) (first, second *sql.Conn) {
-	account := testutil.SnowflakeAccount(t)
+	account := snowflaketest.NewAccount(t)
 	// Opening it Assay's way first switches off the driver's probing.
-	w, err := testutil.Snowflake.Open(t.Context(), dialects.Options{URL: account.URL()})
+	w, err := snowflake.Open(t.Context(), dialects.Options{URL: account.URL()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,6 +58,7 @@ func last(t *testing.T, conn *sql.Conn, statements string) (outcome string) {
 }
 
 func TestItBehavesAsSnowflakeDoes(t *testing.T) {
+	t.Parallel()
 	conn, _ := sessions(t)
 	for statements, want := range map[string]string{
 		"create table k (id int primary key, u int unique); insert into k values (1, 1), (1, 1); select count(*) as n from k":              "N=2.",
@@ -88,6 +91,7 @@ func TestItBehavesAsSnowflakeDoes(t *testing.T) {
 }
 
 func TestItRefusesWhatIsNotListed(t *testing.T) {
+	t.Parallel()
 	conn, _ := sessions(t)
 	last(t, conn, "create table t (n int, v variant)")
 	for _, statement := range []string{
@@ -108,6 +112,7 @@ func TestItRefusesWhatIsNotListed(t *testing.T) {
 }
 
 func TestATransactionReadsWhatIsCommittedAndOutlivesAnError(t *testing.T) {
+	t.Parallel()
 	first, second := sessions(t)
 	last(t, first, "create table t (n int); begin; insert into t values (1); select cast('x' as int)")
 	if got := last(t, second, "insert into t values (10); select sum(n) as n from t"); got != "N=10." {

@@ -61,6 +61,7 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestStorableReplacesOnlyWhatIsRefused(t *testing.T) {
+	t.Parallel()
 	const given, want = `"\u0000 \\u0000 \\\u0000 \ud83d\ude42 \uD83D \ude42"`, `"\ufffd \\u0000 \\\ufffd \ud83d\ude42 \ufffd \ufffd"`
 	if got := Value(given).Storable(); got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -68,6 +69,7 @@ func TestStorableReplacesOnlyWhatIsRefused(t *testing.T) {
 }
 
 func TestALargeObjectFindsEachKey(t *testing.T) {
+	t.Parallel()
 	var object Object
 	for i := range 3 * indexFrom {
 		key := strings.Repeat("k", i)
@@ -82,6 +84,7 @@ func TestALargeObjectFindsEachKey(t *testing.T) {
 }
 
 func TestWidthCountsEachObjectAndListByItself(t *testing.T) {
+	t.Parallel()
 	for text, want := range map[Value]bool{
 		`[1,2,3]`: false, `[1,2,3,4]`: true, `{"a":[[1,2,3],[4,5,6]],"b":",,,,\",,"}`: false, `[{"a":1,"b":2,"c":3,"d":4}]`: true,
 	} {

@@ -1,4 +1,4 @@
-package explain_test
+package conformance
 
 import (
 	"errors"
@@ -23,9 +23,7 @@ import (
 	"github.com/assay/assay/runner"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
-
-func hour(i int) time.Time { return time.Date(2026, 3, 2, i, 0, 0, 0, time.UTC) }
+func marchHour(i int) time.Time { return time.Date(2026, 3, 2, i, 0, 0, 0, time.UTC) }
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -34,14 +32,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-type project struct {
+type toolAgent struct {
 	*service.Session
 	Store *store.Store
 }
 
-// newProject has 30 traces an hour, each a root, a tool call and an answer. In the
+// newToolAgent has 30 traces an hour, each a root, a tool call and an answer. In the
 // last hour, the third of them that call the tool search get a bad answer.
-func newProject(t *testing.T, backend testutil.Backend, hours int, files map[string]string) *project {
+func newToolAgent(t *testing.T, backend testutil.Backend, hours int, files map[string]string) *toolAgent {
 	dir := t.TempDir()
 	options := backend.New(t)
 	files["assay.toml"] = fmt.Sprintf("[warehouse]\nschema = %q\n", options.Schema) + files["assay.toml"]
@@ -73,19 +71,19 @@ func newProject(t *testing.T, backend testutil.Backend, hours int, files map[str
 				span.TraceID = id
 				span.SpanID = fmt.Sprint("s", step)
 				span.Task = "answer"
-				span.StartTime = hour(i / 30).Add(time.Duration(step) * time.Second)
+				span.StartTime = marchHour(i / 30).Add(time.Duration(step) * time.Second)
 				if !yield(&span, nil) {
 					return
 				}
 			}
 		}
 	}))
-	return &project{servicetest.Session(t, p, s), s}
+	return &toolAgent{servicetest.Session(t, p, s), s}
 }
 
-// run backfills some hours, as soon as they are finished.
-func run(t *testing.T, r *project, monitor string, from, to int) []alert.Change {
-	return must(r.Run(t.Context(), must(r.Project.Monitor(monitor)), runner.Options{From: hour(from), To: hour(to), Now: hour(to + 1)})).Alerts
+// backfillHours backfills some hours, as soon as they are finished.
+func backfillHours(t *testing.T, r *toolAgent, monitor string, from, to int) []alert.Change {
+	return must(r.Run(t.Context(), must(r.Project.Monitor(monitor)), runner.Options{From: marchHour(from), To: marchHour(to), Now: marchHour(to + 1)})).Alerts
 }
 
 const goodAnswers = `agent = "bot"
@@ -94,15 +92,16 @@ check = [{ name = "good", type = "keywords", required = ["good"] }]
 `
 
 func TestEveryScopeIsExplained(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		files, scopes := map[string]string{}, []string{"span", "task", "trace", "conversation"}
 		for _, scope := range scopes {
 			files["monitors/"+scope+".toml"] = goodAnswers + "scope = '" + scope + "'\nalert = [{ metric = 'pass_rate', op = '<', threshold = 0.8 }]"
 		}
-		r := newProject(t, backend, 4, files)
+		r := newToolAgent(t, backend, 4, files)
 		for _, scope := range scopes {
 			const want = "Units with tool=it's search changed: their pass rate went from 100% to 0%, against 100% for the others. That accounts for 100% of the change."
-			changes := run(t, r, scope, 0, 4)
+			changes := backfillHours(t, r, scope, 0, 4)
 			if len(changes) != 1 || changes[0].Cause != want || len(changes[0].Examples) != 3 || *changes[0].Examples[0].Passed {
 				t.Fatalf("%s: %+v", scope, changes)
 			}
@@ -115,26 +114,28 @@ func TestEveryScopeIsExplained(t *testing.T) {
 }
 
 func TestACauseHoldsNoCredential(t *testing.T) {
-	r := newProject(t, testutil.DuckDB, 4, map[string]string{"monitors/m.toml": goodAnswers + "alert = [{ op = '<', threshold = 0.8 }]"})
+	t.Parallel()
+	r := newToolAgent(t, testutil.DuckDB, 4, map[string]string{"monitors/m.toml": goodAnswers + "alert = [{ op = '<', threshold = 0.8 }]"})
 	must(0, r.Store.Database().Exec(t.Context(), `update assay.spans set name = 'any', attributes = '{"api_key": "' || md5(name) || '"}' where kind = 'tool'`))
-	if cause := string(run(t, r, "m", 0, 4)[0].Cause); !strings.Contains(cause, "attributes.api_key=") || regexp.MustCompile("[0-9a-f]{32}").MatchString(cause) {
+	if cause := string(backfillHours(t, r, "m", 0, 4)[0].Cause); !strings.Contains(cause, "attributes.api_key=") || regexp.MustCompile("[0-9a-f]{32}").MatchString(cause) {
 		t.Error(cause)
 	}
 }
 
 func TestAnomalyAcrossRuns(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		conditions := "alert = [{ op = 'anomalous', metric = '" + strings.Join(monitors.Metrics, "' }, { op = 'anomalous', metric = '") + "' }]"
-		r := newProject(t, backend, 52, map[string]string{"monitors/m.toml": goodAnswers + "segments = ['model']\n" + conditions})
+		r := newToolAgent(t, backend, 52, map[string]string{"monitors/m.toml": goodAnswers + "segments = ['model']\n" + conditions})
 		m := r.Project.Monitors[0]
-		if changes := run(t, r, "m", 0, 40); len(changes) > 0 || len(must(r.Learning(t.Context(), m))) != 9 {
+		if changes := backfillHours(t, r, "m", 0, 40); len(changes) > 0 || len(must(r.Learning(t.Context(), m))) != 9 {
 			t.Fatalf("all should be learning: %+v", changes)
 		}
-		if changes := run(t, r, "m", 40, 51); len(changes) > 0 || len(must(r.Learning(t.Context(), m))) != 0 {
+		if changes := backfillHours(t, r, "m", 40, 51); len(changes) > 0 || len(must(r.Learning(t.Context(), m))) != 0 {
 			t.Fatalf("all should be quiet: %+v", changes)
 		}
 		var opened []string
-		for _, change := range run(t, r, "m", 51, 52) {
+		for _, change := range backfillHours(t, r, "m", 51, 52) {
 			if change.Segment == results.WholeBucket && change.Send {
 				opened = append(opened, change.Metric)
 			}
@@ -142,7 +143,7 @@ func TestAnomalyAcrossRuns(t *testing.T) {
 		if got := strings.Join(opened, " "); got != "mean min stddev pass_rate" {
 			t.Errorf("opened %q", got)
 		}
-		if changes := run(t, r, "m", 45, 52); len(changes) > 0 {
+		if changes := backfillHours(t, r, "m", 45, 52); len(changes) > 0 {
 			t.Errorf("testing again: %+v", changes)
 		}
 		expectations := must(r.Store.Expectations(t.Context(), results.ExpectationFilter{Monitor: "m", Alert: "good-pass_rate"}))
@@ -163,10 +164,11 @@ func TestAnomalyAcrossRuns(t *testing.T) {
 }
 
 func TestAnAlertDoesNotWaitForItsCause(t *testing.T) {
+	t.Parallel()
 	// Only explaining reads workflow, which fails on every row.
 	settings := "[agents.bot]\ntable = 'assay.spans'\ncolumns = { workflow = 'cast(cast(trace_id as integer) as text)' }"
-	r := newProject(t, testutil.DuckDB, 2, map[string]string{"assay.toml": settings, "monitors/m.toml": goodAnswers + "alert = [{ op = '<', threshold = 0.8 }]"})
-	changes := run(t, r, "m", 0, 2)
+	r := newToolAgent(t, testutil.DuckDB, 2, map[string]string{"assay.toml": settings, "monitors/m.toml": goodAnswers + "alert = [{ op = '<', threshold = 0.8 }]"})
+	changes := backfillHours(t, r, "m", 0, 2)
 	if len(changes) != 1 || !changes[0].Send || !strings.Contains(string(changes[0].Cause), "the search failed") {
 		t.Fatalf("%+v", changes)
 	}
@@ -176,18 +178,20 @@ func TestAnAlertDoesNotWaitForItsCause(t *testing.T) {
 }
 
 func TestExamplesOfARateThatRose(t *testing.T) {
+	t.Parallel()
 	monitor := strings.Replace(goodAnswers, `["good"]`, `["bad"]`, 1) + "alert = [{ metric = 'pass_rate', op = '>', threshold = 0.2 }]"
-	changes := run(t, newProject(t, testutil.DuckDB, 1, map[string]string{"monitors/m.toml": monitor}), "m", 0, 1)
+	changes := backfillHours(t, newToolAgent(t, testutil.DuckDB, 1, map[string]string{"monitors/m.toml": monitor}), "m", 0, 1)
 	if len(changes) != 1 || len(changes[0].Examples) != 3 || !strings.HasSuffix(*changes[0].Examples[2].Output, "bad") {
 		t.Fatalf("%+v", changes)
 	}
 }
 
 func TestThemes(t *testing.T) {
+	t.Parallel()
 	server := judgetest.New(t)
 	monitor := "agent = 'bot'\njudge = [{ name = 'j', prompt = 'Good? {{output}}', scale = [1, 5] }]\nalert = [{ op = '<', threshold = 4 }]"
-	r := newProject(t, testutil.DuckDB, 1, map[string]string{"assay.toml": server.Settings("default"), "monitors/m.toml": monitor})
-	a := run(t, r, "m", 0, 1)[0].Alert
+	r := newToolAgent(t, testutil.DuckDB, 1, map[string]string{"assay.toml": server.Settings("default"), "monitors/m.toml": monitor})
+	a := backfillHours(t, r, "m", 0, 1)[0].Alert
 	server.Script(func(judgetest.Call) judgetest.Response {
 		return judgetest.Response{Content: `{"themes": [
 			{"name": "few", "description": "d", "reasons": [1, 1, 0, 99], "fix": "f"},
@@ -202,15 +206,16 @@ func TestThemes(t *testing.T) {
 
 // A run must not write over what a person did since it read an alert.
 func TestStaleAlertsAreNotSaved(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		s := backend.Store(t)
 		ctx := t.Context()
-		read := []results.Alert{{AlertID: "a", State: results.AlertOpen, FirstBucket: hour(0), LastBucket: hour(0), OpenedAt: hour(1)}}
+		read := []results.Alert{{AlertID: "a", State: results.AlertOpen, FirstBucket: marchHour(0), LastBucket: marchHour(0), OpenedAt: marchHour(1)}}
 		save := func(before []results.Alert) error {
 			return s.Transact(ctx, func(tx *store.Tx) error { return tx.SaveAlerts(ctx, read, before) })
 		}
 		must(0, save(nil))
-		must(s.AcknowledgeAlert(ctx, "a", hour(2)))
+		must(s.AcknowledgeAlert(ctx, "a", marchHour(2)))
 		if err := save(read); !errors.Is(err, store.ErrAlertChanged) {
 			t.Errorf("saving: %v", err)
 		}

@@ -1,10 +1,9 @@
-package scaffold
+package conformance
 
 import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"os"
 	"testing"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/doctor"
+	"github.com/assay/assay/internal/scaffold"
 	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
@@ -21,17 +21,8 @@ import (
 	"github.com/assay/assay/sql/compile"
 )
 
-func TestMain(m *testing.M) { os.Exit(testutil.Main(m)) }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// agent is made-up traffic, in which a call that fails has no output.
-type agent struct {
+// draftedAgent is made-up traffic, in which a call that fails has no output.
+type draftedAgent struct {
 	unitsPerDay, healthyDays int
 	failing                  float64
 	// okStatus and errorStatus are what its spans say; either may be nothing.
@@ -39,7 +30,7 @@ type agent struct {
 }
 
 // save stores the agent's spans of a stretch of time.
-func (a agent) save(t *testing.T, s *store.Store, from, to time.Time, failing float64) {
+func (a draftedAgent) save(t *testing.T, s *store.Store, from, to time.Time, failing float64) {
 	random := rand.New(rand.NewPCG(uint64(from.Unix()), uint64(a.unitsPerDay)))
 	_, err := s.SaveSpans(t.Context(), func(yield func(*trace.Span, error) bool) {
 		for at := from; at.Before(to); at = at.Add(24 * time.Hour / time.Duration(a.unitsPerDay)) {
@@ -53,11 +44,12 @@ func (a agent) save(t *testing.T, s *store.Store, from, to time.Time, failing fl
 			}
 		}
 	})
-	check(t, err)
+	must(0, err)
 }
 
 func TestTheDraftAlertsOnAnOutageAtOnceAndNotOnAFewErrors(t *testing.T) {
-	for name, a := range map[string]agent{
+	t.Parallel()
+	for name, a := range map[string]draftedAgent{
 		"busy":                     {600, 14, 0.05, trace.StatusOK, trace.StatusError},
 		"five a day":               {5, 180, 0.05, trace.StatusOK, trace.StatusError},
 		"often fails":              {600, 14, 0.3, trace.StatusOK, trace.StatusError},
@@ -67,7 +59,7 @@ func TestTheDraftAlertsOnAnOutageAtOnceAndNotOnAFewErrors(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := testutil.DuckDB.Store(t)
 			p, err := config.Load(config.Options{Dir: t.TempDir()})
-			check(t, err)
+			must(0, err)
 			sources := source.Set{Project: p, Warehouse: s}
 			r := &runner.Runner{Project: p, Store: s, Clock: clockwork.NewRealClock(), Log: slog.New(slog.DiscardHandler)}
 			start := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
@@ -75,17 +67,17 @@ func TestTheDraftAlertsOnAnOutageAtOnceAndNotOnAFewErrors(t *testing.T) {
 			a.save(t, s, start, outage, a.failing)
 
 			surveyed, err := doctor.Survey(t.Context(), sources, "a")
-			check(t, err)
-			drafted := &Monitor{Agent: "a", Survey: &surveyed.Survey}
-			check(t, drafted.FitErrors(t.Context(), sources))
+			must(0, err)
+			drafted := &scaffold.Monitor{Agent: "a", Survey: &surveyed.Survey}
+			must(0, drafted.FitErrors(t.Context(), sources))
 			var problems monitors.Problems
 			m := p.Parse("monitors/m.toml", []byte(drafted.TOML()), &problems)
-			check(t, problems.Err())
+			must(0, problems.Err())
 
 			alertsBy := func(end time.Time) (count int) {
 				_, err := r.Run(t.Context(), m, runner.Options{From: start, Now: end.Add(20 * time.Minute)})
-				check(t, err)
-				check(t, compile.ScanRow(t.Context(), s.Database(), "select count(*) from assay.alerts where alert = 'errors' and segment = '*'", &count))
+				must(0, err)
+				must(0, compile.ScanRow(t.Context(), s.Database(), "select count(*) from assay.alerts where alert = 'errors' and segment = '*'", &count))
 				return count
 			}
 			if got := alertsBy(outage); got != 0 {

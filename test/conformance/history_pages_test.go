@@ -1,4 +1,4 @@
-package explain_test
+package conformance
 
 import (
 	"cmp"
@@ -13,13 +13,14 @@ import (
 )
 
 func TestHistoryInPagesDecidesTheSame(t *testing.T) {
+	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
-		r := newProject(t, backend, 52, map[string]string{"monitors/m.toml": goodAnswers + `segments = ["model"]
+		r := newToolAgent(t, backend, 52, map[string]string{"monitors/m.toml": goodAnswers + `segments = ["model"]
 			alert = [{ op = "anomalous" }, { metric = "pass_rate", op = "<", threshold = 0.95 }, { metric = "p50", op = "<", threshold = 1 }]`})
-		run(t, r, "m", 0, 52)
+		backfillHours(t, r, "m", 0, 52)
 		m := r.Project.Monitors[0]
 		decide := func(pageSize int64) (pages int, alerts []results.Alert, expectations []results.Expectation) {
-			test := alert.Evaluation{Monitor: m.Monitor, From: hour(50), Now: hour(53)}
+			test := alert.Evaluation{Monitor: m.Monitor, From: marchHour(50), Now: marchHour(53)}
 			queries := []results.HistoryQuery{}
 			for i := range m.Alerts {
 				c := alert.Condition{Alert: &m.Alerts[i], Version: m.Evaluator("good").Version, Scale: evaluators.PassOrFail, Calendar: m.Calendar}
