@@ -50,7 +50,8 @@ func portable(node *syntax.Regexp, first, last bool) error {
 	default:
 	}
 	for i, sub := range node.Sub {
-		subFirst, subLast := first, last
+		subFirst := first
+		subLast := last
 		switch node.Op {
 		case syntax.OpConcat:
 			subFirst = first && i == 0

@@ -14,7 +14,8 @@ var stringsAndComments = sync.OnceValue(func() *regexp.Regexp {
 
 // depthOf is how far the keys and brackets of a line of TOML nest, at most.
 func depthOf(text []byte) (deepest int) {
-	opened, depth := []int{0}, 0
+	opened := []int{0}
+	depth := 0
 	for _, c := range stringsAndComments().ReplaceAll(text, nil) {
 		switch c {
 		case '.':

@@ -110,7 +110,8 @@ func (m *Monitor) validate(at Place) {
 }
 
 func (m *Monitor) validateTimes(at Place) {
-	wait, longest := 15*time.Minute, LongestTrace
+	wait := 15 * time.Minute
+	longest := LongestTrace
 	if m.Scope == ScopeConversation {
 		wait = time.Hour
 		longest = 7 * 24 * time.Hour

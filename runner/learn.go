@@ -17,13 +17,15 @@ import (
 const (
 	// learningCalls is the most that one version of a judge pays to learn its baseline.
 	// A few are left over for replies that must be asked for again.
-	learningCalls, spareCalls = 300, 12
+	learningCalls = 300
+	spareCalls    = 12
 	// learningBuckets is about how many buckets a judge's calls are spread over: enough to test from at once.
 	learningBuckets = 72
 	// learningSample is the sample of each bucket for the checks that Assay computes.
 	learningSample = 20
 	// The past is the last two weeks, or four for daily buckets and where two have few buckets with data.
-	shortPast, longPast = 14 * 24 * time.Hour, 28 * 24 * time.Hour
+	shortPast = 14 * 24 * time.Hour
+	longPast  = 28 * 24 * time.Hour
 )
 
 // learn samples the past for the plan's lessons, and leaves in the plan those that must wait for a later run.

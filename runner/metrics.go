@@ -46,7 +46,8 @@ func (b *batch) count(pick *compile.Pick, outcomes []outcome) {
 		if bucketResult.tallies[pick.Segment] == nil {
 			bucketResult.tallies[pick.Segment] = make([]tally, len(b.evaluators))
 		}
-		t, v := &bucketResult.tallies[pick.Segment][o.Evaluator], &o.Verdict
+		t := &bucketResult.tallies[pick.Segment][o.Evaluator]
+		v := &o.Verdict
 		switch v.Status {
 		case results.StatusOK:
 			if t.values == nil {

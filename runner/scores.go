@@ -127,7 +127,8 @@ func (b *batch) scores(now time.Time) iter.Seq2[*results.Score, error] {
 }
 
 func (b *batch) score(unit *evaluatedUnit, o *outcome, now time.Time) results.Score {
-	e, v := b.evaluators[o.Evaluator], &o.Verdict
+	e := b.evaluators[o.Evaluator]
+	v := &o.Verdict
 	row := results.Score{
 		Monitor: b.monitor.Name, Evaluator: e.Name, BucketStart: unit.BucketStart, UnitID: unit.ID,
 		Version: e.Version, Segment: unit.Segment, UnitTime: unit.Time,

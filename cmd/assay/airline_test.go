@@ -31,6 +31,7 @@ check = [
 }
 
 func TestTheAirlineConversationsGiveTheirKnownCounts(t *testing.T) {
+	testenv.SkipIfShort(t, "runs the program on a lot of data")
 	t.Parallel()
 	const file = "conversations/airline-spans.jsonl.gz"
 	var expected map[string]json.RawMessage

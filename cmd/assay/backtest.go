@@ -17,7 +17,8 @@ import (
 
 func backtestCommand(a *app) *cobra.Command {
 	var file string
-	timezone, sensitivity := "UTC", "medium"
+	timezone := "UTC"
+	sensitivity := "medium"
 	cmd := &cobra.Command{
 		Use: "backtest MONITOR | --series FILE", GroupID: groupMonitor, Args: cobra.MaximumNArgs(1),
 		Short: "Show which alerts today's conditions would have raised on stored history",
@@ -88,7 +89,8 @@ func (a *app) backtestMonitor(ctx context.Context, s *service.Session, m *config
 	}
 	return report(a, result.Alerts, func() {
 		var rows [][]string
-		alerts, messages := map[string]int{}, map[string]map[time.Time]bool{}
+		alerts := map[string]int{}
+		messages := map[string]map[time.Time]bool{}
 		for _, found := range result.Alerts {
 			alerts[found.Alert]++
 			if messages[found.Alert] == nil {

@@ -80,6 +80,7 @@ func saveFormat(t *testing.T, path string) {
 }
 
 func TestEveryFormatOpensWhole(t *testing.T) {
+	testenv.SkipIfShort(t, "runs the program on a lot of data")
 	t.Parallel()
 	folder := filepath.Join(testenv.Root(t), "testdata", "formats")
 	current := filepath.Join(folder, fmt.Sprint(store.Format()))

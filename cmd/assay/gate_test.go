@@ -11,6 +11,7 @@ import (
 )
 
 func TestTrialsOfOneAgentPassEachOthersGates(t *testing.T) {
+	testenv.SkipIfShort(t, "runs the program on a lot of data")
 	t.Parallel()
 	r := &reader{T: t, dir: t.TempDir()}
 	r.write("monitors/airline.toml", "agent = 'a'\n[[check]]\nname = 'reward'\ntype = 'sql'\nsql = 'cast({{attributes.reward}} as double)'\nmin = 1\n")

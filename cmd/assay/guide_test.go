@@ -132,6 +132,7 @@ func (r *reader) runWorkflow(workflow string) {
 }
 
 func TestGuide(t *testing.T) {
+	testenv.SkipIfShort(t, "runs the program on a lot of data")
 	t.Parallel()
 	guide, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "guide.md"))
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/notify/notifytest"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // serve starts a server on the workspace, and returns its address.
@@ -62,6 +63,7 @@ alert = { name = "low", metric = "pass_rate", op = "<", threshold = 0.9, on = "b
 var timeOfAsking = gocmp.FilterPath(func(path gocmp.Path) bool { return path.Last().String() == `["since"]` }, gocmp.Ignore())
 
 func TestTheCommandAndTheAPIGiveTheSameAnswers(t *testing.T) {
+	testenv.SkipIfShort(t, "runs the program on a lot of data")
 	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		t.Parallel()

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,6 +43,9 @@ func TestScripts(t *testing.T) {
 		name, each := strings.CutSuffix(strings.TrimSuffix(filepath.Base(script), ".txtar"), ".each")
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			if !slices.Contains(shortScripts, name) {
+				testenv.SkipIfShort(t, "runs the program many times")
+			}
 			if !each {
 				testscript.Run(t, params(script))
 				return
@@ -53,6 +57,9 @@ func TestScripts(t *testing.T) {
 		})
 	}
 }
+
+// shortScripts go through the main commands once, which is all that -short has time for.
+var shortScripts = []string{"commands", "validate"}
 
 // exitStatus is `status N PROGRAM ARGS…`: exec, expecting an exit status.
 func exitStatus(ts *testscript.TestScript, _ bool, args []string) {

@@ -65,6 +65,7 @@ for = 2
 `
 
 func TestTheAirlineConversationsGiveTheSameResultsOnEveryWarehouse(t *testing.T) {
+	testenv.SkipIfShort(t, "runs the program on a lot of data")
 	t.Parallel()
 	spans := testenv.PublicData(t, "conversations/airline-spans.jsonl.gz")
 	model := judgetest.New(t) // which scores by a hash of the prompt, so transcripts must agree too

@@ -88,7 +88,8 @@ func (f *sharedFile) acquire(ctx context.Context) error {
 		return fmt.Errorf("%s is held by another process: %w", f.path, context.Cause(ctx))
 	}
 	f.mu.Lock()
-	held, released := f.db != nil, f.since
+	held := f.db != nil
+	released := f.since
 	f.mu.Unlock()
 	if held {
 		return nil
@@ -107,7 +108,8 @@ func (f *sharedFile) acquire(ctx context.Context) error {
 }
 
 func (f *sharedFile) queue(ctx context.Context) (*duckdb.Connector, error) {
-	asked, told := false, f.waiting == nil
+	asked := false
+	told := f.waiting == nil
 	defer func() {
 		if asked {
 			os.Remove(f.marker())
@@ -221,7 +223,8 @@ func (f *sharedFile) enter(ctx context.Context, c *conn) error {
 		if err != nil {
 			return err
 		}
-		c.raw, f.conns[c] = raw.(*duckdb.Conn), true
+		c.raw = raw.(*duckdb.Conn)
+		f.conns[c] = true
 	}
 	c.probed = false
 	f.active++

@@ -27,7 +27,8 @@ func (s settings) chooseSignIn(dir string) (*rsa.PrivateKey, error) {
 		return filepath.Join(dir, path)
 	}
 	s.fill("tokenFilePath", file("tokenFilePath"))
-	key, keyFile := s.take("private_key"), file("private_key_file")
+	key := s.take("private_key")
+	keyFile := file("private_key_file")
 	passphrase := cmp.Or(s.take("private_key_passphrase"), os.Getenv("PRIVATE_KEY_PASSPHRASE"))
 	if keyFile != "" {
 		text, err := os.ReadFile(keyFile)

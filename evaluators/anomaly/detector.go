@@ -11,6 +11,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/assay/assay/internal/bucket"
 )
 
 // Options describe a series, and how readily it is flagged.
@@ -119,7 +121,7 @@ type point struct {
 func (p *point) time() time.Time { return time.Unix(p.start, 0).UTC() }
 
 func (p *point) weekend() bool {
-	return time.Weekday(p.weekday) == time.Saturday || time.Weekday(p.weekday) == time.Sunday
+	return bucket.IsWeekend(time.Weekday(p.weekday))
 }
 
 // Detector follows one series. Give it each bucket with data once, oldest first.

@@ -109,7 +109,8 @@ func (m *model) refineDispersion(rows []residual) {
 	}
 	var seen, expected float64
 	for i := 1; i < len(rows); i++ {
-		a, b := &rows[i-1], &rows[i]
+		a := &rows[i-1]
+		b := &rows[i]
 		seen += (a.r - b.r) * (a.r - b.r) / (m.variance(a.expected, a.n) + m.variance(b.expected, b.n))
 		expected++
 	}
@@ -124,7 +125,8 @@ func (m *model) refineDispersion(rows []residual) {
 // fitLevels sets each regime's level so that its residuals balance.
 func (m *model) fitLevels(rows []residual) {
 	for first := 0; first < len(rows); {
-		regime, end := rows[first].regime, first
+		regime := rows[first].regime
+		end := first
 		for end < len(rows) && rows[end].regime == regime {
 			end++
 		}

@@ -8,12 +8,15 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // Healthy series of every metric, busy and thin, from a cold start: long tails,
 // rare failures and whole-number scores must not page anyone. Only a whole
 // bucket may be flagged about once a month, for its first spike of a kind.
 func TestHealthySeriesAreQuiet(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	latency := func(r *rand.Rand) float64 { return 800 * math.Exp(0.8*r.NormFloat64()) }
 	timeouts := func(r *rand.Rand) float64 {

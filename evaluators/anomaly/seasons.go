@@ -108,7 +108,8 @@ func (c *cells) add(cell int, p *residual, sign float64) {
 
 // mean is the mean residual of a cell, smoothed over the neighbouring hours by a kernel.
 func (c *cells) mean(cell int, kernel []float64) float64 {
-	r, weight := c.r[cell], c.weight[cell]
+	r := c.r[cell]
+	weight := c.weight[cell]
 	if len(kernel) > 1 {
 		r = 0
 		weight = 0

@@ -89,7 +89,8 @@ func (d *Detector) sharpen(c change) change {
 	side := float64(c.side())
 	var all tally
 	var expected, season, strongest float64
-	flagged, calm := c.length, false
+	flagged := c.length
+	calm := false
 	for all.count < min(len(d.recent), d.windows[len(d.windows)-1].length) {
 		p := &d.recent[len(d.recent)-1-all.count]
 		if calm && p.side != 0 && all.count >= flagged {

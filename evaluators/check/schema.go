@@ -47,7 +47,8 @@ func (l *schemaFiles) parse(text string) (any, error) {
 
 // compileSchema takes JSON, or the path of a file. It also returns the schema's text.
 func compileSchema(source string, files fs.FS) (*jsonschema.Schema, string, error) {
-	loader, url := &schemaFiles{files: files}, projectURL+"inline"
+	loader := &schemaFiles{files: files}
+	url := projectURL + "inline"
 	var document any
 	var err error
 	if strings.HasPrefix(strings.TrimSpace(source), "{") {

@@ -153,7 +153,8 @@ func (c *Case) poll(ask Asker, models []string, from, to int) ([]vote, error) {
 
 // Decide asks the judge's models, then again if the result is borderline, or a stronger one if it is unsure.
 func (c *Case) Decide(ask Asker) (Verdict, error) {
-	j, models := c.judge, c.judge.panel
+	j := c.judge
+	models := c.judge.panel
 	votes, err := c.poll(ask, models, 0, 1)
 	var overruled []vote
 	if err == nil && j.definition.EscalateTo != "" && j.unsure(votes) {

@@ -26,7 +26,8 @@ func newScale(d *monitors.Judge, at monitors.Place) Scale {
 	direction := cmp.Or(d.Direction, "maximize")
 	at.Key("direction").OneOf(&direction, "maximize", "minimize")
 	s.Minimize = direction == "minimize"
-	s.Pass, s.Exclusive = *cmp.Or(d.Pass, new((s.Min+s.Max)/2)), d.Pass == nil
+	s.Pass = *cmp.Or(d.Pass, new((s.Min+s.Max)/2))
+	s.Exclusive = d.Pass == nil
 	if !s.holds(s.Pass) {
 		at.Key("pass").Errorf("must be on the scale, from %v to %v", s.Min, s.Max)
 	}

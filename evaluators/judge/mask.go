@@ -152,7 +152,8 @@ func isDated(text string) bool {
 }
 
 func passesLuhn(number string) bool {
-	sum, double := 0, false
+	sum := 0
+	double := false
 	for _, c := range slices.Backward([]byte(number)) {
 		if isDigit(c) {
 			digit := int(c - '0')

@@ -11,10 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/assay/assay/internal/outbound"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/trace/rawjson"
 )
 
 // Refusal is a provider's error reply.
@@ -39,10 +38,8 @@ func (r Refusal) Invalid() bool {
 
 // Failure classifies the reply by what all providers have in common.
 func (r Refusal) Failure() *Failure {
-	message := r.Body
-	for _, path := range []string{"detail", "message", "error", "error.message"} {
-		message = cmp.Or(gjson.Get(r.Body, path).Str, message)
-	}
+	body := rawjson.Parse(r.Body)
+	message := cmp.Or(body.At("error", "message").Str(), body.At("error").Str(), body.At("message").Str(), body.At("detail").Str(), r.Body)
 	if len(r.Key) > 3 {
 		message = strings.ReplaceAll(message, r.Key, maskedCredential)
 	}

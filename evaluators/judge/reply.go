@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/assay/assay/internal/trace/rawjson"
 )
 
 // opinion is what one reply says.
@@ -82,17 +82,18 @@ func isEchoed(text, prompt string) bool {
 // readObject reads the verdict among an object's own keys, and never one that is nested or in a string.
 func (j *Judge) readObject(object string) (opinion, error) {
 	var o opinion
-	var verdicts []gjson.Result
-	for key, value := range gjson.Parse(object).ForEach {
-		switch name := strings.ToLower(key.Str); {
+	var verdicts []rawjson.Value
+	for key, value := range rawjson.Parse(object).Members() {
+		name := strings.ToLower(key)
+		switch {
 		case j.isVerdictKey(name):
 			verdicts = append(verdicts, value)
 		case name == "reasoning", o.reasoning == "" && (name == "reason" || name == "explanation"):
-			o.reasoning = value.String()
+			o.reasoning = value.Text()
 		case name == "confidence":
-			o.unsure = !strings.EqualFold(value.Str, "high")
+			o.unsure = !strings.EqualFold(value.Str(), "high")
 		case name == "read":
-			for _, piece := range value.Array() {
+			for _, piece := range value.List() {
 				o.read = append(o.read, int(piece.Int()))
 			}
 		case slices.Contains(j.definition.Details, name):
@@ -100,8 +101,8 @@ func (j *Judge) readObject(object string) (opinion, error) {
 				o.details = map[string][]string{}
 			}
 			o.details[name] = []string{}
-			for _, point := range value.Array() {
-				o.details[name] = append(o.details[name], point.String())
+			for _, point := range value.List() {
+				o.details[name] = append(o.details[name], point.Text())
 			}
 		}
 	}
@@ -109,7 +110,7 @@ func (j *Judge) readObject(object string) (opinion, error) {
 		return opinion{}, ErrNoVerdict
 	}
 	for i, verdict := range verdicts {
-		said, err := j.opinionOf(cmp.Or(verdict.Str, verdict.Raw))
+		said, err := j.opinionOf(cmp.Or(verdict.Str(), string(verdict), "null"))
 		if err != nil {
 			return opinion{}, err
 		}

@@ -52,7 +52,8 @@ func (u Usage) Cost(m *monitors.Model) *float64 {
 	if m.Price == nil {
 		return nil
 	}
-	read, write := m.Price.Input, m.Price.Input
+	read := m.Price.Input
+	write := m.Price.Input
 	if m.Provider == "anthropic" {
 		read = 0.1 * read
 		write = 1.25 * write

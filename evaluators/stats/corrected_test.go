@@ -3,9 +3,12 @@ package stats
 import (
 	"math/rand/v2"
 	"testing"
+
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 func TestCorrectedIntervalsCoverTheTruth(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	const trials = 10_000
 	for _, c := range []struct {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 var oneToFive = &Interval{1, 5}
@@ -79,6 +81,7 @@ func cover(source rand.Source, strata []testStratum, n int) float64 {
 }
 
 func TestBoundedIntervalsCoverTheMean(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	perfect := []float64{0, 0, 0, 0, 1}
 	// Each population is tried with every p from 5% to 95%.

@@ -69,7 +69,8 @@ func (s Summary) MeanInterval(confidence float64) (Interval, bool) {
 // Wilson is the interval for a rate seen in n effective trials, n above 0.
 func Wilson(rate, n, confidence float64) Interval {
 	z := distuv.UnitNormal.Quantile((1 + confidence) / 2)
-	centre, shrink := rate+z*z/(2*n), 1+z*z/n
+	centre := rate + z*z/(2*n)
+	shrink := 1 + z*z/n
 	margin := z * math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n))
 	return Interval{max(0, min(rate, (centre-margin)/shrink)), min(1, max(rate, (centre+margin)/shrink))}
 }

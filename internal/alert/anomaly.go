@@ -21,7 +21,8 @@ func (c *Condition) detection() anomaly.Options {
 	case c.Metric == monitors.MetricMean:
 		measure.Kind = anomaly.Mean
 	case c.Metric == monitors.MetricStddev:
-		measure.Min, measure.Max = 0, c.Scale.Max-c.Scale.Min
+		measure.Min = 0
+		measure.Max = c.Scale.Max - c.Scale.Min
 	}
 	return anomaly.Options{
 		Measure: measure, Daily: c.Calendar.Daily, Zone: c.Calendar.Zone,
@@ -30,7 +31,7 @@ func (c *Condition) detection() anomaly.Options {
 }
 
 // detect gives the steps of a series from its reading at first on. Readings
-// before the test's start keep the states that earlier runs gave them.
+// before the evaluation's start keep the states that earlier runs gave them.
 func (t *conditionEvaluation) detect(s *series, first int, stored []*results.Alert) (steps []step, expectations []expectation) {
 	detector := anomaly.New(t.detection())
 	if len(s.learnt) > 0 {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 const anomalous = "metric = 'pass_rate', op = 'anomalous'"
@@ -106,6 +107,7 @@ func TestNewConditionLearnsFromStoredHistory(t *testing.T) {
 
 // Hourly runs, each of which tests the last few buckets again, end as one run over everything does.
 func TestHourlyRunsEqualOneRun(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	found := 0
 	for seed := range uint64(12) {

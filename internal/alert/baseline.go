@@ -36,7 +36,7 @@ func (t *conditionEvaluation) seed(s *series, stored []*results.Alert) anomaly.S
 	if len(normal) < leastNormal {
 		normal = s.learnt
 	}
-	// Only the level now in force is searched, and it may have begun before an alert that is dated from its first tested bucket.
+	// Only the level now in force is searched, and it may have begun before an alert that is dated from its first evaluated bucket.
 	level, _ := slices.BinarySearchFunc(normal, seed.LevelSince, startsAt)
 	if at, found := t.lastingChange(normal[level:]); found {
 		changed = normal[level+at].Start

@@ -3,8 +3,8 @@ package alert
 import (
 	"math"
 	"slices"
-	"time"
 
+	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/results"
 )
 
@@ -132,7 +132,7 @@ func (c *Condition) residuals(readings []results.Reading) []float64 {
 	near := map[slot][]float64{}
 	for i, r := range readings {
 		local := r.Start.In(c.Calendar.Zone)
-		slots[i] = slot{local.Weekday() == time.Saturday || local.Weekday() == time.Sunday, local.Hour()}
+		slots[i] = slot{bucket.IsWeekend(local.Weekday()), local.Hour()}
 		values[i] = r.Value
 		for offset := -nearby; offset <= nearby; offset++ {
 			other := slot{slots[i].weekend, (slots[i].hour + offset + hours) % hours}

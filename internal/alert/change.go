@@ -1,5 +1,3 @@
-// Package alert decides, from a monitor's metrics and its earlier alerts, which
-// alerts open and resolve. It reads no clock and no warehouse.
 package alert
 
 import (

@@ -63,7 +63,7 @@ func (c *Condition) worse() string {
 	return c.Scale.Worse
 }
 
-func (c *Condition) tests(segment string) bool {
+func (c *Condition) covers(segment string) bool {
 	return c.On == monitors.OnBoth || (c.On == monitors.OnBucket) == (segment == results.WholeBucket)
 }
 
@@ -72,7 +72,7 @@ func (c *Condition) tests(segment string) bool {
 func (c *Condition) owns(a *results.Alert) bool {
 	return a.Alert == c.Name && a.Evaluator == c.Evaluator && a.Metric == c.Metric &&
 		a.Kind != results.KindJudgeDrift && (a.Kind != results.KindThreshold) == c.Anomalous() &&
-		c.tests(a.Segment) && (c.watches(a.Direction) || a.Kind == results.KindVariability)
+		c.covers(a.Segment) && (c.watches(a.Direction) || a.Kind == results.KindVariability)
 }
 
 // allows tells whether a threshold has been moved so that an alert's last breach would be none.
@@ -80,7 +80,7 @@ func (c *Condition) allows(a *results.Alert) bool {
 	return !c.Anomalous() && a.Observed != nil && *cmp.Or(a.ExpectedLow, a.ExpectedHigh, c.Threshold) != *c.Threshold && !c.past(*a.Observed)
 }
 
-// missingIsZero tells whether a segment is tested as 0 in the buckets where it has no units.
+// missingIsZero tells whether a segment is evaluated as 0 in the buckets where it has no units.
 func (c *Condition) missingIsZero() bool {
 	return c.Metric == monitors.MetricPopulation && c.MinCount == 0
 }
@@ -109,7 +109,7 @@ func (c *Condition) span(buckets int) time.Duration {
 // pageSize is about 4 MB of readings: four weeks of 70 segments.
 const pageSize = 50_000
 
-// Query asks for the history that testing the condition needs, and no more.
+// Query asks for the history that evaluating the condition needs, and no more.
 func (c *Condition) Query(monitor string) results.HistoryQuery {
 	query := results.HistoryQuery{
 		Monitor: monitor, Alert: c.Name, Evaluator: c.Evaluator, Version: c.Version, Metric: c.Metric,

@@ -23,45 +23,45 @@ type Evaluation struct {
 	Stored []results.Alert
 	// Watched holds the version of each judge that has a canary.
 	Watched map[string]string
-	// From is the first bucket that is new or changed, or zero. The newest bucket is always tested.
+	// From is the first bucket that is new or changed, or zero. The newest bucket is always evaluated.
 	From, Now time.Time
 	// UnwatchedSince, unless zero, is when the buckets begin that the monitor should have been watching and sees only
 	// now. An alert in them is news, however old it is and even if it is over.
 	UnwatchedSince time.Time
 }
 
-// Decision is what a test changes.
+// Decision is what an evaluation changes.
 type Decision struct {
 	// Changes are in the order of the conditions; within one, the whole bucket
 	// comes first, and then the segments that are furthest off.
 	Changes []Change
 	// Alerts are the rows to write: the new ones, and those that differ from the stored.
 	Alerts []results.Alert
-	// Expectations are written once the earlier ones of each of Tested are deleted.
+	// Expectations are written once the earlier ones of each of Evaluated are deleted.
 	Expectations *Expectations
 	Evaluated    []results.Evaluated
 	// Learnt is set if some of those buckets had no expectations before.
 	Learnt bool
-	// Learning names the anomaly conditions that could not yet test the newest bucket, whole or in any segment.
+	// Learning names the anomaly conditions that could not yet evaluate the newest bucket, whole or in any segment.
 	Learning []string
 }
 
-// Decide tests the conditions. Deciding again on the result changes nothing.
+// Decide evaluates the conditions. Deciding again on the result changes nothing.
 // Close the decision's Expectations, also after an error.
-func Decide(test Evaluation) (Decision, error) {
+func Decide(e Evaluation) (Decision, error) {
 	d := Decision{Expectations: &Expectations{}}
-	alerts := make([]*results.Alert, len(test.Stored))
+	alerts := make([]*results.Alert, len(e.Stored))
 	ids := map[string]bool{}
-	for i, a := range test.Stored {
+	for i, a := range e.Stored {
 		alerts[i] = &a
 		ids[a.AlertID] = true
-		if a.Active() && !test.IsCurrent(&a) {
-			a.Resolve(results.ResolvedByRetiring, test.Now)
+		if a.Active() && !e.IsCurrent(&a) {
+			a.Resolve(results.ResolvedByRetiring, e.Now)
 		}
 	}
-	for i := range test.Conditions {
-		t := &conditionEvaluation{Condition: &test.Conditions[i], monitor: test.Monitor, from: test.From, now: test.Now, unwatchedSince: test.UnwatchedSince, ids: ids}
-		opened, err := t.run(test.Histories[i], alerts[:len(test.Stored)], &d)
+	for i := range e.Conditions {
+		t := &conditionEvaluation{Condition: &e.Conditions[i], monitor: e.Monitor, from: e.From, now: e.Now, unwatchedSince: e.UnwatchedSince, ids: ids}
+		opened, err := t.run(e.Histories[i], alerts[:len(e.Stored)], &d)
 		if err != nil {
 			return d, err
 		}
@@ -69,24 +69,25 @@ func Decide(test Evaluation) (Decision, error) {
 	}
 	for i, a := range alerts {
 		var stored *results.Alert
-		if i < len(test.Stored) {
-			stored = &test.Stored[i]
+		if i < len(e.Stored) {
+			stored = &e.Stored[i]
 		}
-		if change, changed := test.announce(a, stored); changed {
+		if change, changed := e.announce(a, stored); changed {
 			d.Changes = append(d.Changes, change)
 		}
 		if !reflect.DeepEqual(a, stored) {
 			d.Alerts = append(d.Alerts, *a)
 		}
 	}
-	slices.SortFunc(d.Changes, test.byImportance)
+	slices.SortFunc(d.Changes, e.byImportance)
 	return d, nil
 }
 
 // Replay lists the alerts that conditions would have raised on whole histories,
 // with a run as soon as each bucket was finished, in the order they would have opened.
 func Replay(m *monitors.Monitor, conditions []Condition, histories []*results.History) ([]results.Alert, error) {
-	alerts, ids := []results.Alert{}, map[string]bool{}
+	alerts := []results.Alert{}
+	ids := map[string]bool{}
 	for i, h := range histories {
 		if len(h.Published) == 0 {
 			continue
@@ -107,14 +108,14 @@ func Replay(m *monitors.Monitor, conditions []Condition, histories []*results.Hi
 }
 
 // IsCurrent tells whether anything in the monitor can still resolve an alert.
-func (test *Evaluation) IsCurrent(a *results.Alert) bool {
+func (e *Evaluation) IsCurrent(a *results.Alert) bool {
 	if a.Kind == results.KindJudgeDrift {
-		return test.Watched[a.Evaluator] == a.Version
+		return e.Watched[a.Evaluator] == a.Version
 	}
-	return slices.ContainsFunc(test.Conditions, func(c Condition) bool { return c.owns(a) && !c.allows(a) })
+	return slices.ContainsFunc(e.Conditions, func(c Condition) bool { return c.owns(a) && !c.allows(a) })
 }
 
-// run tests each of the condition's series, and returns the new alerts.
+// run evaluates each of the condition's series, and returns the new alerts.
 func (t *conditionEvaluation) run(h *results.History, stored []*results.Alert, d *Decision) (opened []*results.Alert, err error) {
 	if len(h.Published) == 0 {
 		return nil, nil
@@ -132,18 +133,18 @@ func (t *conditionEvaluation) run(h *results.History, stored []*results.Alert, d
 		}
 	}
 	t.prepare(h)
-	var learning, tested bool
+	var learning, evaluated bool
 	lastSeen := map[string]time.Time{}
 	err = h.EachPage(t.undecided(bySegment), func(page *results.History) error {
 		for segment, readings := range page.Readings {
 			lastSeen[segment] = readings[len(readings)-1].Start
 		}
-		for s := range t.testAll(page, bySegment) {
+		for s := range t.evaluateAll(page, bySegment) {
 			opened = append(opened, t.follow(s.segment, s.steps, bySegment[s.segment])...)
 			if last := len(s.expectations) - 1; last >= 0 {
 				isLearning := s.expectations[last].State == anomaly.Learning
 				learning = learning || isLearning
-				tested = tested || !isLearning
+				evaluated = evaluated || !isLearning
 			}
 			if err := d.Expectations.add(t, s.segment, s.expectations); err != nil {
 				return err
@@ -169,18 +170,18 @@ func (t *conditionEvaluation) run(h *results.History, stored []*results.Alert, d
 	if t.Anomalous() && !h.Written.Before(t.from) {
 		d.Evaluated = append(d.Evaluated, results.Evaluated{Alert: t.Name, From: t.from})
 	}
-	d.Learnt = d.Learnt || t.untested
-	if learning && !tested {
+	d.Learnt = d.Learnt || t.hasNewBuckets
+	if learning && !evaluated {
 		d.Learning = append(d.Learning, t.Name)
 	}
 	return opened, nil
 }
 
 // announce tells what people should hear of an alert; stored is nil for a new one.
-func (test *Evaluation) announce(a, stored *results.Alert) (Change, bool) {
-	unwatched := stored == nil && isUnwatched(a, test.UnwatchedSince)
+func (e *Evaluation) announce(a, stored *results.Alert) (Change, bool) {
+	unwatched := stored == nil && isUnwatched(a, e.UnwatchedSince)
 	switch {
-	case a.Active() && !a.Notified && test.isRecent(a.LastBucket), unwatched && (a.Active() || a.Resolution == results.ResolvedByRecovery):
+	case a.Active() && !a.Notified && e.isRecent(a.LastBucket), unwatched && (a.Active() || a.Resolution == results.ResolvedByRecovery):
 		a.Notified = true
 		return Change{Event: Opened, Alert: *a, Send: true}, true
 	case stored == nil:
@@ -196,15 +197,15 @@ func isUnwatched(a *results.Alert, since time.Time) bool {
 }
 
 // isRecent tells whether a bucket is within lookback, as the newest finished one always is.
-func (test *Evaluation) isRecent(start time.Time) bool {
-	m := test.Monitor
+func (e *Evaluation) isRecent(start time.Time) bool {
+	m := e.Monitor
 	end := m.Calendar.At(start).End
-	return !test.Now.After(end.Add(m.Wait.Duration + max(m.Lookback.Duration, m.Calendar.At(end).Length())))
+	return !e.Now.After(end.Add(m.Wait.Duration + max(m.Lookback.Duration, m.Calendar.At(end).Length())))
 }
 
-func (test *Evaluation) byImportance(a, b Change) int {
+func (e *Evaluation) byImportance(a, b Change) int {
 	condition := func(c Change) int {
-		return slices.IndexFunc(test.Conditions, func(condition Condition) bool { return condition.Name == c.Alert.Alert })
+		return slices.IndexFunc(e.Conditions, func(condition Condition) bool { return condition.Name == c.Alert.Alert })
 	}
 	rank := func(first bool) int {
 		if first {

@@ -74,7 +74,8 @@ func Subject(metric, evaluator, segment string) string {
 
 // over says how long buckets lasted, as in " over 3 hours", and nothing for one.
 func (c *Condition) over(first, last time.Time) string {
-	width, unit := time.Hour, "hours"
+	width := time.Hour
+	unit := "hours"
 	if c.Calendar.Daily {
 		width = 24 * time.Hour
 		unit = "days"
@@ -103,7 +104,8 @@ func (c *Condition) describeAnomaly(segment, direction string, result *anomaly.R
 	b := &breach{direction: direction, since: f.Since, observed: f.Observed, low: &f.Band.Low, high: &f.Band.High}
 	subject := Subject(c.Metric, c.Evaluator, segment)
 	over := c.over(f.Since, f.Until)
-	moved, drifted := "fell", "has drifted down"
+	moved := "fell"
+	drifted := "has drifted down"
 	if f.Rose {
 		moved = "rose"
 		drifted = "has drifted up"
@@ -112,7 +114,8 @@ func (c *Condition) describeAnomaly(segment, direction string, result *anomaly.R
 	expected := fmt.Sprintf("%s was expected (%s to %s)", number(f.Band.Expected), number(f.Band.Low), number(f.Band.High))
 	switch {
 	case result.State == anomaly.NewLevel:
-		b.kind, b.summary = results.KindNewLevel, fmt.Sprintf("%s is at a new level: it %s from %s to %s and has stayed there.",
+		b.kind = results.KindNewLevel
+		b.summary = fmt.Sprintf("%s is at a new level: it %s from %s to %s and has stayed there.",
 			subject, moved, number(f.Levels.Before), number(f.Levels.After))
 	case f.Shape == anomaly.Jitter:
 		b.kind = results.KindVariability
@@ -121,9 +124,11 @@ func (c *Condition) describeAnomaly(segment, direction string, result *anomaly.R
 		b.kind = results.KindVariability
 		b.summary = fmt.Sprintf("%s hides a change: single scores have been %.1f times as far apart as usual%s.", subject, f.Ratio, over)
 	case f.Shape == anomaly.Drift:
-		b.kind, b.summary = results.KindDrift, fmt.Sprintf("%s %s to %s%s; %s.", subject, drifted, number(f.Observed), over, expected)
+		b.kind = results.KindDrift
+		b.summary = fmt.Sprintf("%s %s to %s%s; %s.", subject, drifted, number(f.Observed), over, expected)
 	default:
-		b.kind, b.summary = results.KindShift, fmt.Sprintf("%s %s to %s%s; %s.", subject, moved, number(f.Observed), over, expected)
+		b.kind = results.KindShift
+		b.summary = fmt.Sprintf("%s %s to %s%s; %s.", subject, moved, number(f.Observed), over, expected)
 		if f.Shape == anomaly.Sudden {
 			b.kind = results.KindSudden
 		}

@@ -44,13 +44,15 @@ func (e *Expectations) EachPage(use func([]results.Expectation) error) error {
 	var page []results.Expectation
 	for series, err := range e.series.All() {
 		if err == nil && len(page) >= expectationsPerPage {
-			page, err = page[:0], use(page)
+			err = use(page)
+			page = page[:0]
 		}
 		if err != nil {
 			return err
 		}
 		for i := range series.Buckets {
-			b, row := &series.Buckets[i], series.Shared
+			b := &series.Buckets[i]
+			row := series.Shared
 			row.BucketStart = time.Unix(b.Start, 0).UTC()
 			row.State = string(b.State)
 			row.Observed = b.Observed

@@ -52,10 +52,12 @@ func (c *Condition) variance(r results.Reading) stats.Summary {
 // sharePast estimates the share of a bucket's units that are past the threshold,
 // from the two stored ranks on either side of it.
 func (c *Condition) sharePast(r results.Reading) stats.Summary {
-	values, ranks := []float64{r.Ranks.Min, r.Ranks.P50, r.Ranks.P95, r.Ranks.Max}, []float64{0, 0.5, 0.95, 1}
+	values := []float64{r.Ranks.Min, r.Ranks.P50, r.Ranks.P95, r.Ranks.Max}
+	ranks := []float64{0, 0.5, 0.95, 1}
 	if c.watches(results.Up) {
 		slices.Reverse(values)
-		ranks[1], ranks[2] = 0.05, 0.5
+		ranks[1] = 0.05
+		ranks[2] = 0.5
 	}
 	share := stats.Summary{Weight: r.Weight, N: r.N, Mean: 1}
 	within := slices.IndexFunc(values, func(value float64) bool { return !c.past(value) })

@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/evaluators"
 	"github.com/assay/assay/evaluators/stats"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/monitors"
 )
 
@@ -68,6 +69,7 @@ func simulateSegment(t *testing.T, keys string, scale evaluators.Scale, traffic 
 
 // Each threshold is one that a healthy agent clears with a modest margin.
 func TestSegmentsPageForAChangeAndNotForNoise(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	const month, segments = 672, 5
 	scores := evaluators.Scale{Min: 1, Max: 5}

@@ -27,7 +27,7 @@ type step struct {
 const recovered = 6
 
 // lifecycle walks one series' steps. Earlier alerts are facts: the walk takes
-// each up at its first bucket, so that testing buckets again changes nothing.
+// each up at its first bucket, so that evaluating buckets again changes nothing.
 type lifecycle struct {
 	*conditionEvaluation
 	segment string
@@ -198,7 +198,8 @@ func (l *lifecycle) outlastsPerson(s step) bool {
 
 // worsens tells whether a new level has itself given way.
 func (l *lifecycle) worsens(s step) bool {
-	a, b := l.current, s.breach
+	a := l.current
+	b := s.breach
 	return a.Kind == results.KindNewLevel && b != nil && b.levels != nil && b.kind != results.KindNewLevel && b.direction == a.Direction &&
 		math.Abs(b.levels.Before-*a.LevelAfter) < math.Abs(b.levels.Before-*a.LevelBefore)
 }

@@ -12,19 +12,19 @@ import (
 	"github.com/assay/assay/monitors"
 )
 
-// conditionEvaluation is one condition being tested on its history.
+// conditionEvaluation is one condition being evaluated on its history.
 type conditionEvaluation struct {
 	*Condition
 	monitor *monitors.Monitor
 	// from is the first bucket that can open an alert; earlier ones are context.
 	from, now time.Time
-	// unwatchedSince is that of the Test.
+	// unwatchedSince is that of the Evaluation.
 	unwatchedSince time.Time
 	// replay sets the clock by each bucket, and keeps no expectations.
 	replay bool
-	// untested is set if some buckets have no expectations yet.
-	untested  bool
-	published []time.Time
+	// hasNewBuckets is set if some buckets have no expectations yet.
+	hasNewBuckets bool
+	published     []time.Time
 	// stretch numbers the unbroken runs of published buckets, by their Unix times.
 	stretch map[int64]int
 	// peers counts the segments with data in each bucket.
@@ -58,7 +58,7 @@ func (t *conditionEvaluation) prepare(h *results.History) {
 	}
 	for s := range t.seriesOf(h) {
 		for _, r := range s.readings {
-			t.include(r.Start, h.TestedUntil(s.segment))
+			t.include(r.Start, h.EvaluatedUntil(s.segment))
 			if s.segment != results.WholeBucket {
 				t.peers[r.Start.Unix()]++
 			}
@@ -66,22 +66,22 @@ func (t *conditionEvaluation) prepare(h *results.History) {
 	}
 	for _, start := range h.Published {
 		if segments := h.Census[start.Unix()]; segments > 0 {
-			t.include(start, h.SegmentsTested)
+			t.include(start, h.SegmentsEvaluated)
 			t.peers[start.Unix()] = segments
 		}
 	}
 }
 
-// include starts the test no later than a bucket with data that has no expectations yet.
+// include starts the evaluation no later than a bucket with data that has no expectations yet.
 // That is how a new condition learns from the history that is there.
-func (t *conditionEvaluation) include(start, testedUntil time.Time) {
-	if testedUntil.Before(start) {
-		t.untested = true
+func (t *conditionEvaluation) include(start, evaluatedUntil time.Time) {
+	if evaluatedUntil.Before(start) {
+		t.hasNewBuckets = true
 		t.from = bucket.Earlier(t.from, start)
 	}
 }
 
-// undecided chooses the segments in which the test can change anything. Only a reading from t.from on
+// undecided chooses the segments in which the evaluation can change anything. Only a reading from t.from on
 // can open an alert or get an expectation, and older readings matter only to an alert that is still followed.
 func (t *conditionEvaluation) undecided(stored map[string][]*results.Alert) results.SegmentChoice {
 	if t.absenceMatters() {
@@ -97,11 +97,11 @@ func (t *conditionEvaluation) undecided(stored map[string][]*results.Alert) resu
 	return choice
 }
 
-// seriesOf lists the series to test in a page of the history.
+// seriesOf lists the series to evaluate in a page of the history.
 func (t *conditionEvaluation) seriesOf(page *results.History) iter.Seq[*series] {
 	return func(yield func(*series) bool) {
 		for segment, readings := range page.Readings {
-			if !t.tests(segment) {
+			if !t.covers(segment) {
 				continue
 			}
 			if t.Metric == monitors.MetricPopulation {
@@ -134,35 +134,35 @@ func (t *conditionEvaluation) withZeros(readings []results.Reading) []results.Re
 	return filled
 }
 
-// testedSeries is what a series' buckets say.
-type testedSeries struct {
+// evaluatedSeries is what a series' buckets say.
+type evaluatedSeries struct {
 	segment      string
 	steps        []step
 	expectations []expectation
 }
 
-// testAll tests a page's series on every core, a few at a time, so that only those few are held in memory.
-func (t *conditionEvaluation) testAll(page *results.History, stored map[string][]*results.Alert) iter.Seq[testedSeries] {
-	return func(yield func(testedSeries) bool) {
+// evaluateAll evaluates a page's series on every core, a few at a time, so that only those few are held in memory.
+func (t *conditionEvaluation) evaluateAll(page *results.History, stored map[string][]*results.Alert) iter.Seq[evaluatedSeries] {
+	return func(yield func(evaluatedSeries) bool) {
 		next, stop := iter.Pull(t.seriesOf(page))
 		defer stop()
 		for {
-			tested := make([]testedSeries, 0, 8*runtime.GOMAXPROCS(0))
+			evaluated := make([]evaluatedSeries, 0, 8*runtime.GOMAXPROCS(0))
 			var workers sync.WaitGroup
-			for len(tested) < cap(tested) {
+			for len(evaluated) < cap(evaluated) {
 				s, more := next()
 				if !more {
 					break
 				}
-				tested = append(tested, testedSeries{segment: s.segment})
-				result := &tested[len(tested)-1]
+				evaluated = append(evaluated, evaluatedSeries{segment: s.segment})
+				result := &evaluated[len(evaluated)-1]
 				workers.Go(func() { result.steps, result.expectations = t.steps(s, stored[s.segment]) })
 			}
 			workers.Wait()
-			if len(tested) == 0 {
+			if len(evaluated) == 0 {
 				return
 			}
-			for _, s := range tested {
+			for _, s := range evaluated {
 				if !yield(s) {
 					return
 				}
@@ -171,7 +171,7 @@ func (t *conditionEvaluation) testAll(page *results.History, stored map[string][
 	}
 }
 
-// steps tests the readings that matter: those from t.from on, enough before
+// steps evaluates the readings that matter: those from t.from on, enough before
 // them for `for`, and those since the last bucket of an alert that goes on.
 func (t *conditionEvaluation) steps(s *series, stored []*results.Alert) (steps []step, expectations []expectation) {
 	at := func(start time.Time) int {

@@ -117,8 +117,8 @@ func (w *world) history(c *Condition) *results.History {
 			h.Readings[segment] = append(h.Readings[segment], r)
 		}
 		for segment, state := range w.expectations[c.Name][i] {
-			h.BucketTested = hour(i)
-			h.SegmentsTested = hour(i)
+			h.BucketEvaluated = hour(i)
+			h.SegmentsEvaluated = hour(i)
 			h.Written = hour(i)
 			if state == "normal" {
 				continue

@@ -19,7 +19,8 @@ const (
 	// fewestOfEach is how many passes, and failures, the labels must hold.
 	fewestOfEach = 5
 	// goodKappa and poorKappa are the customary lines for substantial and for moderate agreement.
-	goodKappa, poorKappa = 0.6, 0.4
+	goodKappa = 0.6
+	poorKappa = 0.4
 )
 
 // Rating is one unit's label and the judge's value for it, on the judge's scale.
@@ -86,11 +87,16 @@ func measure(scale judge.Scale, ratings []Rating) Agreement {
 	kappa, weightedKappa := stats.Kappas(levels)
 	passKappa, _ := stats.Kappas(passes)
 	pearson, spearman, kendall := stats.Correlations(exact)
-	a.Accuracy, a.Kappa = keep("accuracy", stats.Rate(sameLevel, a.N)), keep("kappa", kappa)
+	a.Accuracy = keep("accuracy", stats.Rate(sameLevel, a.N))
+	a.Kappa = keep("kappa", kappa)
 	a.WeightedKappa = keep("weighted_kappa", weightedKappa)
-	a.PassAccuracy, a.PassKappa = keep("pass_accuracy", stats.Rate(samePass, a.N)), keep("pass_kappa", passKappa)
-	a.Precision, a.Recall = keep("precision", stats.Rate(bothFail, judgeFails)), keep("recall", stats.Rate(bothFail, labelFails))
-	a.Pearson, a.Spearman, a.Kendall = keep("pearson", pearson), keep("spearman", spearman), keep("kendall", kendall)
+	a.PassAccuracy = keep("pass_accuracy", stats.Rate(samePass, a.N))
+	a.PassKappa = keep("pass_kappa", passKappa)
+	a.Precision = keep("precision", stats.Rate(bothFail, judgeFails))
+	a.Recall = keep("recall", stats.Rate(bothFail, labelFails))
+	a.Pearson = keep("pearson", pearson)
+	a.Spearman = keep("spearman", spearman)
+	a.Kendall = keep("kendall", kendall)
 	a.Enough, a.Reading = read(a.N, labelFails, passKappa)
 	return a
 }
@@ -177,7 +183,8 @@ func confusion(scale judge.Scale, pairs []stats.Pair) Confusion {
 		seen[l.Value] = true
 	}
 	for _, pair := range pairs {
-		seen[pair.X], seen[pair.Y] = true, true
+		seen[pair.X] = true
+		seen[pair.Y] = true
 	}
 	values := slices.Sorted(maps.Keys(seen))
 	c := Confusion{make([]string, len(values)), make([][]int, len(values))}

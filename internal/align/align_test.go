@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/sql/compile"
 )
@@ -38,6 +39,7 @@ func TestAFieldsLabelsCorrectThePublishedRate(t *testing.T) {
 }
 
 func TestLabelsCorrectTheRateOfUnevenlySampledBuckets(t *testing.T) {
+	testenv.SkipIfShort(t, "judges many units")
 	t.Parallel()
 	for _, drawnFrom := range []string{"the source", "the scores"} {
 		f := newFixture(t, testutil.DuckDB, plainMonitor+"[sample]\nmax = 200\n")

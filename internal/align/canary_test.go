@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/record"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 const watchedMonitor = plainMonitor + `canary = { size = 12, every = "2h" }
@@ -22,6 +23,7 @@ threshold = 3
 `
 
 func TestTheCanaryTellsAMovedJudgeFromAWorseAgent(t *testing.T) {
+	testenv.SkipIfShort(t, "judges many units")
 	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		f := newFixture(t, backend, watchedMonitor)

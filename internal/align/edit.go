@@ -47,9 +47,11 @@ func replaceJudgeKey(file string, index int, key, lines string) (string, error) 
 		lines = strings.ReplaceAll(lines, "\n", "\r\n")
 	}
 	var (
-		kept                  []string
-		heading               toml.Key
-		judge, end, replacing = -1, -1, -1
+		kept      []string
+		heading   toml.Key
+		judge     = -1
+		end       = -1
+		replacing = -1
 	)
 	for _, s := range splitStatements(file) {
 		if s.heading {

@@ -7,11 +7,13 @@ import (
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 var unitNumber = regexp.MustCompile(`#\d+\b`)
 
 func TestTuneKeepsOnlyARubricThatHoldsOnUnseenLabels(t *testing.T) {
+	testenv.SkipIfShort(t, "judges many units")
 	t.Parallel()
 	for _, c := range []struct {
 		name, want string

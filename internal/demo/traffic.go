@@ -53,7 +53,8 @@ func pick[T any](random *rand.Rand, from ...T) T { return from[random.IntN(len(f
 func newConversation(random *rand.Rand, hour time.Time, rolledOut bool) *conversation {
 	about := pick(random, topics...)
 	region := pick(random, "us", "us", "eu", "eu", "apac")
-	prompt, brushOffRate := "v12", 0.04
+	prompt := "v12"
+	brushOffRate := 0.04
 	if rolledOut && region == "eu" && random.Float64() < 0.8 {
 		prompt = "v13"
 		brushOffRate = 0.75

@@ -72,7 +72,8 @@ func (c comparison) harm(e estimate) estimate {
 
 // gap is how much worse some units do than the rest of their period, if both are enough to tell.
 func (c comparison) gap(v *value, period int) (estimate, bool) {
-	all, with := c.all[period], v.units[period]
+	all := c.all[period]
+	with := v.units[period]
 	others := all.without(with)
 	if with.size() < fewest || others.size() < fewest {
 		return estimate{}, false
@@ -125,7 +126,8 @@ func (c comparison) weigh(v *value, steady bool) (Cause, bool) {
 	var explained float64
 	switch {
 	case hasNow && hasThen:
-		quality, mix := cause.ShareDuring*(now.value-then.value), growth.value*then.value
+		quality := cause.ShareDuring * (now.value - then.value)
+		mix := growth.value * then.value
 		cause.Kind = Quality
 		cause.Z = now.minus(then).z()
 		explained = quality + mix
@@ -176,7 +178,8 @@ func rank(c comparison, values []*value) (causes []Cause, fields int) {
 		return causes, 0
 	}
 	// A field that changes all the time, such as a date, proves nothing by changing now.
-	steady, compared := map[*field]bool{}, map[*field]bool{}
+	steady := map[*field]bool{}
+	compared := map[*field]bool{}
 	for _, v := range values {
 		steady[v.field] = steady[v.field] || c.share(v, before) > 0.5
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/monitors"
 )
 
@@ -66,6 +67,7 @@ func planted(random *rand.Rand, shares, rates [2]float64) func(bool) (string, fl
 }
 
 func TestPlantedCausesAmongDecoys(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	const incidents = 40
 	source := rand.NewPCG(0, 0)
@@ -91,6 +93,7 @@ func TestPlantedCausesAmongDecoys(t *testing.T) {
 }
 
 func TestNoCauseIsNamedForAnEvenDrop(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	const incidents = 100
 	random := rand.New(rand.NewPCG(5, 6))

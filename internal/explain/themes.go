@@ -74,7 +74,8 @@ func Themes(ctx context.Context, engine *scoring.Engine, job scoring.Job, model 
 		return nil, err
 	}
 	// Counts and examples come from the reasons that exist, whatever the model claims.
-	themes, used := []Theme{}, map[int]bool{}
+	themes := []Theme{}
+	used := map[int]bool{}
 	for _, proposed := range reply.Themes {
 		theme := Theme{Name: proposed.Name, Description: proposed.Description, Fix: proposed.Fix, Of: len(worst)}
 		for _, number := range slices.Sorted(slices.Values(proposed.Reasons)) {

@@ -33,7 +33,8 @@ func Command(line string) Agent {
 	return func(ctx context.Context, request []byte) ([]byte, error) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		stdout, stderr := &boundedBuffer{full: stop}, &tailBuffer{}
+		stdout := &boundedBuffer{full: stop}
+		stderr := &tailBuffer{}
 		cmd := shell(ctx, line)
 		cmd.Stdin = bytes.NewReader(request)
 		cmd.Stdout = stdout

@@ -12,6 +12,8 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
+
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 var five = []string{"a", "b", "c", "d", "e"}
@@ -32,6 +34,7 @@ func resultsOf(scores ...[]float64) *Results {
 }
 
 func TestAnUnchangedAgentIsSeldomBlocked(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	const gates = 1500
 	for _, c := range []struct {
@@ -127,6 +130,7 @@ func TestOnlyASureGainWithNoLossIsAnImprovement(t *testing.T) {
 }
 
 func TestABaselineThatImprovementsReplaceSeldomBlocks(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	const teams, gates = 600, 30
 	random := rand.New(rand.NewPCG(7, 7))

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/assay/assay/internal/bucket"
 )
 
 const (
@@ -33,7 +35,7 @@ const (
 )
 
 func (o observation) weekend() bool {
-	return o.start.Weekday() == time.Saturday || o.start.Weekday() == time.Sunday
+	return bucket.IsWeekend(o.start.Weekday())
 }
 
 // dayType is 0 on weekdays and 1 at weekends.
@@ -140,7 +142,8 @@ func (h *habits) addGap(gap []observation) {
 		// A gap in the first day of an agent that always had this many is kept out, until it is seen to recur.
 		plenty = 5
 		// So many outages within two days are how the agent works, in bursts.
-		frequent, twoDays = 3, 48 * time.Hour
+		frequent = 3
+		twoDays  = 48 * time.Hour
 	)
 	outage := h.isOutage(gap) || h.all.seen < hoursInDay && h.all.least >= plenty
 	h.paused = true

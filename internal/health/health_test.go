@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay/internal/bucket"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 var monday = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
@@ -256,6 +257,7 @@ func healthyMonth(random *rand.Rand, agent func(time.Time) float64, hoursBefore 
 }
 
 func TestAHealthyAgentGetsAtMostOneMessageInAMonth(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	months := 2
 	if more, err := strconv.Atoi(os.Getenv("CASES")); err == nil {
@@ -279,6 +281,7 @@ func TestAHealthyAgentGetsAtMostOneMessageInAMonth(t *testing.T) {
 }
 
 func TestEveryAgentThatStopsIsMissed(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	for name, agent := range agents {
 		w := healthyMonth(rand.New(rand.NewPCG(1, 2)), agent, 24)
@@ -392,6 +395,7 @@ func TestATroubleOutlastsTimeEditsAndWorseTrouble(t *testing.T) {
 }
 
 func TestAnyHistoryHasAHealthThatAgreesWithItself(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	kinds := []results.Count{{}, {SourceRows: 3}, sampled(1, 0, 0), sampled(50, 2, 1), sampled(0, 30, 0), sampled(0, 0, 1), sampled(5, 5, 5)}
 	for seed := range uint64(200) {

@@ -16,7 +16,8 @@ const (
 	// sureness is the confidence that a share must be past its limit with. It is tested in every run, so it is high.
 	sureness = 0.999
 	// A jump loses this much of what usually gets a score. Errors should hardly happen, so less is borne of them.
-	errorJump, notApplicableJump = 0.1, 0.25
+	errorJump         = 0.1
+	notApplicableJump = 0.25
 	// tolerableErrors is the share past which errors are trouble even if they have always been so many.
 	tolerableErrors = 0.25
 	// bearableErrors is the most that a trouble can end at, which is well short of that.

@@ -118,7 +118,8 @@ func (l *chatLog) add(row *rows.Row, message rawjson.Value) error {
 			l.turn.Output = &part.Text
 		case trace.RoleToolCall:
 			call := l.start(part.Tool, trace.KindTool)
-			call.Input, l.waiting = &part.Text, append(l.waiting, pendingCall{part.CallID, call})
+			call.Input = &part.Text
+			l.waiting = append(l.waiting, pendingCall{part.CallID, call})
 		case trace.RoleToolResult:
 			l.answered(part).Output = &part.Text
 		}

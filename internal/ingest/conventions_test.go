@@ -69,6 +69,7 @@ func TestConventionsGiveEachField(t *testing.T) {
 }
 
 func TestNestedCallsMergeInAnyOrderOfArrival(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	spans := slices.DeleteFunc(decodeFile(t, conventionCases(t), Options{}), func(span trace.Span) bool {
 		return !slices.Contains([]string{"outermost", "between", "outer", "innermost"}, span.Name)
@@ -170,9 +171,13 @@ func testInPlace(t *testing.T, files []string, options ...gocmp.Option) {
 	})
 }
 
-func TestInPlaceEqualsLoaded(t *testing.T) { testInPlace(t, []string{conventionCases(t)}) }
+func TestInPlaceEqualsLoaded(t *testing.T) {
+	testenv.SkipIfShort(t, "reads many traces")
+	testInPlace(t, []string{conventionCases(t)})
+}
 
 func TestInPlaceEqualsLoadedOnPublicTraces(t *testing.T) {
+	testenv.SkipIfShort(t, "reads many traces")
 	t.Parallel()
 	files, _ := filepath.Glob(filepath.Join(testenv.PublicData(t, "traces"), "*", "*"))
 	testInPlace(t, files, sameJSON)

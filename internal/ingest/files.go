@@ -18,7 +18,8 @@ func (l *Loader) objects(ctx context.Context, source string) iter.Seq[object] {
 	scheme, _, remote := strings.Cut(source, "://")
 	return func(yield func(object) bool) {
 		var err error
-		switch scheme = strings.ToLower(scheme); {
+		scheme = strings.ToLower(scheme)
+		switch {
 		case source == "-":
 			yield(object{name: "stdin", open: func(context.Context) (io.ReadCloser, error) { return io.NopCloser(l.Stdin), nil }})
 		case !remote:
@@ -81,12 +82,14 @@ func (l *Loader) files(source string, yield func(object) bool) error {
 		_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error { // errors go to yield
 			switch file := filepath.Join(root, name); {
 			case err != nil:
-				found, stopped = true, !yield(broken(file, err))
+				found = true
+				stopped = !yield(broken(file, err))
 			case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
 				return fs.SkipDir
 			case entry.IsDir():
 			case isData(name):
-				found, stopped = true, !yield(localFile(file))
+				found = true
+				stopped = !yield(localFile(file))
 			default:
 				l.summary.Ignored++
 			}

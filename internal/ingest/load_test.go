@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/outbound"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 )
 
@@ -95,6 +96,7 @@ func TestLoadingTwiceChangesNothingButACorrectionCounts(t *testing.T) {
 }
 
 func TestTheCopyThatEndsLastIsKeptHoweverTheyArrive(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	s := testutil.DuckDB.StoreAt(t, dialects.Options{URL: "duckdb::memory:", Schema: "assay"})
 	agent := 0

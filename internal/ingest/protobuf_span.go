@@ -24,25 +24,38 @@ var errNotTraces = errors.New("broken OTLP protobuf, or not traces")
 type tag uint64
 
 const (
-	varint, fixed64, sized = tag(protowire.VarintType), tag(protowire.Fixed64Type), tag(protowire.BytesType)
+	varint  = tag(protowire.VarintType)
+	fixed64 = tag(protowire.Fixed64Type)
+	sized   = tag(protowire.BytesType)
 
-	requestResources         = 1<<3 | sized
-	resourceItself, scopes   = 1<<3 | sized, 2<<3 | sized
-	resourceAttribute        = 1<<3 | sized
-	scopeSpan                = 2<<3 | sized
-	spanTraceID, spanOwnID   = 1<<3 | sized, 2<<3 | sized
-	spanParentID, spanName   = 4<<3 | sized, 5<<3 | sized
-	spanStart, spanEnd       = 7<<3 | fixed64, 8<<3 | fixed64
-	spanAttribute, spanEvent = 9<<3 | sized, 11<<3 | sized
-	spanStatus               = 15<<3 | sized
-	statusText, statusCode   = 2<<3 | sized, 3<<3 | varint
-	eventName, eventValue    = 2<<3 | sized, 3<<3 | sized
-	pairKey, pairValue       = 1<<3 | sized, 2<<3 | sized
-	listEntry                = 1<<3 | sized
-	textValue, boolValue     = 1<<3 | sized, 2<<3 | varint
-	intValue, doubleValue    = 3<<3 | varint, 4<<3 | fixed64
-	arrayValue, objectValue  = 5<<3 | sized, 6<<3 | sized
-	bytesValue               = 7<<3 | sized
+	requestResources  = 1<<3 | sized
+	resourceItself    = 1<<3 | sized
+	scopes            = 2<<3 | sized
+	resourceAttribute = 1<<3 | sized
+	scopeSpan         = 2<<3 | sized
+	spanTraceID       = 1<<3 | sized
+	spanOwnID         = 2<<3 | sized
+	spanParentID      = 4<<3 | sized
+	spanName          = 5<<3 | sized
+	spanStart         = 7<<3 | fixed64
+	spanEnd           = 8<<3 | fixed64
+	spanAttribute     = 9<<3 | sized
+	spanEvent         = 11<<3 | sized
+	spanStatus        = 15<<3 | sized
+	statusText        = 2<<3 | sized
+	statusCode        = 3<<3 | varint
+	eventName         = 2<<3 | sized
+	eventValue        = 3<<3 | sized
+	pairKey           = 1<<3 | sized
+	pairValue         = 2<<3 | sized
+	listEntry         = 1<<3 | sized
+	textValue         = 1<<3 | sized
+	boolValue         = 2<<3 | varint
+	intValue          = 3<<3 | varint
+	doubleValue       = 4<<3 | fixed64
+	arrayValue        = 5<<3 | sized
+	objectValue       = 6<<3 | sized
+	bytesValue        = 7<<3 | sized
 )
 
 // message is an encoded message, or any other field that has a size.
@@ -64,7 +77,8 @@ func (m message) each(use func(wireField) error) error {
 			return errNotTraces
 		}
 		field := wireField{tag: tag(protowire.EncodeTag(number, kind))}
-		switch m = m[size:]; kind {
+		m = m[size:]
+		switch kind {
 		case protowire.BytesType:
 			field.content, size = protowire.ConsumeBytes(m)
 		case protowire.VarintType:

@@ -56,7 +56,8 @@ func (r *reader) decode(ctx context.Context, o object, options Options) error {
 	next := new(chunk)
 	unfilled := map[*trace.Span]*rawjson.Object{}
 	send := func() error {
-		full, pending := next, unfilled
+		full := next
+		pending := unfilled
 		next = new(chunk)
 		unfilled = map[*trace.Span]*rawjson.Object{}
 		if err := r.room.Acquire(ctx, full.weight()); err != nil {

@@ -23,7 +23,8 @@ const (
 	// stopGrace lets a message in flight finish when the program is told to stop.
 	stopGrace = 3 * time.Second
 
-	firstRetry, slowestRetry = 5 * time.Second, 15 * time.Minute
+	firstRetry   = 5 * time.Second
+	slowestRetry = 15 * time.Minute
 	// A refusal is often a URL or key that someone will mend, so it too is tried for a long time.
 	refusalPatience = 7 * 24 * time.Hour
 )

@@ -166,9 +166,12 @@ func findMentions(s span) line {
 		if at == nil {
 			break
 		}
-		before, match := s, s
+		before := s
+		match := s
 		groups := mentionOrAddress.FindStringSubmatch(s.text)
-		before.text, match.text, s.text = s.text[:at[0]], groups[0], s.text[at[1]:]
+		before.text = s.text[:at[0]]
+		match.text = groups[0]
+		s.text = s.text[at[1]:]
 		switch spelled, name := groups[1], groups[2]; {
 		case spelled != "":
 			_, label, _ := strings.Cut(strings.TrimSuffix(groups[0], ">"), "|")

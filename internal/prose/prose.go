@@ -13,7 +13,8 @@ func OneLine(text string) string { return strings.Join(strings.Fields(text), " "
 
 // Clip shortens text, visibly, to at most a number of characters, which is at least 1.
 func Clip(text string, length int) string {
-	kept, characters := 0, 0
+	kept := 0
+	characters := 0
 	for at := range text {
 		characters++
 		if characters == length {

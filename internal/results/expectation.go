@@ -27,7 +27,7 @@ type ExpectationFilter struct {
 	From, To time.Time
 }
 
-// Evaluated says that a condition was tested from a bucket on.
+// Evaluated says that a condition was evaluated from a bucket on.
 type Evaluated struct {
 	Alert string
 	From  time.Time

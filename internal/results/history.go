@@ -12,7 +12,7 @@ type HistoryQuery struct {
 	// units, or all that have been seen by then.
 	MinCount      int
 	MissingIsZero bool
-	// Context is how far to read before the first bucket to test.
+	// Context is how far to read before the first bucket to evaluate.
 	Context time.Duration
 	// PageSize is how many readings of segments are held at once, unless one segment has more.
 	PageSize int64
@@ -44,8 +44,8 @@ type History struct {
 	Learnt map[string][]Reading
 	// States holds the states other than normal in expectations, by segment and Unix time.
 	States map[string]map[int64]string
-	// BucketTested and SegmentsTested are the newest buckets that have expectations.
-	BucketTested, SegmentsTested time.Time
+	// BucketEvaluated and SegmentsEvaluated are the newest buckets that have expectations.
+	BucketEvaluated, SegmentsEvaluated time.Time
 	// Written is the newest with any under the condition's name, whatever it then tested.
 	Written time.Time
 
@@ -72,12 +72,12 @@ func (h *History) EachPage(choice SegmentChoice, use func(*History) error) error
 	return h.Pages.Each(choice, use)
 }
 
-// TestedUntil is the newest bucket in which a segment's like had expectations.
-func (h *History) TestedUntil(segment string) time.Time {
+// EvaluatedUntil is the newest bucket in which a segment's like had expectations.
+func (h *History) EvaluatedUntil(segment string) time.Time {
 	if segment == WholeBucket {
-		return h.BucketTested
+		return h.BucketEvaluated
 	}
-	return h.SegmentsTested
+	return h.SegmentsEvaluated
 }
 
 // SegmentChoice says which segments' histories are needed. Its zero value chooses all.

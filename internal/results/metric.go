@@ -96,7 +96,8 @@ func (t *Total) Derive() {
 	if t.Weight == 0 || t.SquaredWeights == 0 {
 		return
 	}
-	mean, n := t.ValueSum/t.Weight, t.Weight*t.Weight/t.SquaredWeights
+	mean := t.ValueSum / t.Weight
+	n := t.Weight * t.Weight / t.SquaredWeights
 	t.Mean = &mean
 	t.PassRate = new(t.PassedSum / t.Weight)
 	t.EffectiveN = n

@@ -39,7 +39,7 @@ type Bucket struct {
 // Range is the bucket's stretch of time.
 func (b Bucket) Range() bucket.Range { return bucket.Range{Start: b.Start, End: b.End} }
 
-// FormerFormat is the TestedDefinition of a monitor that has not run since it was stored in format 8.
+// FormerFormat is the EvaluatedDefinition of a monitor that has not run since it was stored in format 8.
 const FormerFormat = "format 8"
 
 // Position is how far a monitor has got, and who is running it.
@@ -51,9 +51,9 @@ type Position struct {
 	FollowedUntil *time.Time `db:"followed_until"`
 	// PublishedUntil is the end of the newest published bucket.
 	PublishedUntil *time.Time `db:"published_until"`
-	// UnevaluatedFrom is the earliest bucket published since alerts were last tested.
+	// UnevaluatedFrom is the earliest bucket published since alerts were last evaluated.
 	UnevaluatedFrom *time.Time `db:"untested_from"`
-	// EvaluatedDefinition identifies the monitor's definition as it was at that test.
+	// EvaluatedDefinition identifies the monitor's definition as it was at that evaluation.
 	EvaluatedDefinition Text `db:"tested_definition"`
 	// UnfinishedRuns counts the latest runs that were killed or interrupted.
 	UnfinishedRuns int `db:"unfinished_runs"`

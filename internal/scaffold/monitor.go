@@ -85,7 +85,8 @@ func (m *Monitor) scope() (scope string, units int64) {
 }
 
 func (m *Monitor) heading(scope string, units int64) string {
-	width, schedule := "hour", "20 * * * *"
+	width := "hour"
+	schedule := "20 * * * *"
 	if m.Survey.Spans > 0 {
 		hours := m.Survey.Last.Sub(m.Survey.Since).Hours()
 		if hours > 24 && float64(units)/hours < unitsPerHour {

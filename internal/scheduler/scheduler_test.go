@@ -193,6 +193,7 @@ func TestDueMeansNoCompletedRunSinceTheLatestTick(t *testing.T) {
 }
 
 func TestItCatchesUpOnceAndThenFollowsTheTicks(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	s := onDuckDB(t)
 	s.write("monitors/yearly.toml", "schedule = '@yearly'"+jsonMonitor)
 	first := s.serve()
@@ -214,6 +215,7 @@ func TestItCatchesUpOnceAndThenFollowsTheTicks(t *testing.T) {
 }
 
 func TestABrokenEditKeepsTheLastGoodVersion(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	s := onDuckDB(t)
 	s.write("monitors/file.toml", "name = 'named'\ndescription = 'first'"+jsonMonitor)
 	scheduler := s.serve()
@@ -321,6 +323,7 @@ func TestOneRunAtATimeAndStoppingInterruptsIt(t *testing.T) {
 }
 
 func TestAFailedMessageIsTriedAgainWithNoRun(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	s := onDuckDB(t)
 	s.write("monitors/m.toml", "schedule = '@yearly'"+jsonMonitor)
 	s.hook.Fail(404)

@@ -100,6 +100,7 @@ func (b browser) parameters() url.Values {
 }
 
 func TestInABrowser(t *testing.T) {
+	testenv.SkipIfShort(t, "starts a browser")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	b := newBrowser(t, f)

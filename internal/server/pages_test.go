@@ -17,6 +17,7 @@ import (
 	"github.com/assay/assay/internal/server/web"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // attributes lists the values of an attribute in a page.
@@ -46,6 +47,7 @@ func TestPagesKeepTextAsTextAndHideSecrets(t *testing.T) {
 }
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	testenv.SkipIfShort(t, "loads every page")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	var links []string

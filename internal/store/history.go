@@ -126,9 +126,9 @@ func addState(h *results.History, segment string, start time.Time, state string)
 	switch {
 	case state == "written":
 	case state == "tested" && segment == results.WholeBucket:
-		h.BucketTested = start
+		h.BucketEvaluated = start
 	case state == "tested":
-		h.SegmentsTested = start
+		h.SegmentsEvaluated = start
 	case h.States[segment] == nil:
 		h.States[segment] = map[int64]string{start.Unix(): state}
 	default:

@@ -126,7 +126,7 @@ func (l *Lease) SaveEvaluation(ctx context.Context, exclusive bool, write func(t
 
 // Ending is how a run leaves its lease.
 type Ending struct {
-	// Tested, unless empty, identifies the definition under which every published bucket has now been evaluated.
+	// Evaluated, unless empty, identifies the definition under which every published bucket has now been evaluated.
 	Evaluated string
 	// Interrupted is true if the run was stopped from outside.
 	Interrupted bool

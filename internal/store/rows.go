@@ -64,7 +64,8 @@ func appendStream[Row any](ctx context.Context, to target, name string, rows ite
 }
 
 func columnValue(field reflect.Value) driver.Value {
-	switch field = reflect.Indirect(field); {
+	field = reflect.Indirect(field)
+	switch {
 	case !field.IsValid():
 		return nil
 	case field.Kind() == reflect.String:

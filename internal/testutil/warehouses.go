@@ -22,7 +22,7 @@ type Backend struct {
 // DuckDB is a file in the test's own folder.
 var DuckDB = Backend{"duckdb", func(t testing.TB) dialects.Options {
 	dir := t.TempDir()
-	return dialects.Options{URL: "duckdb:" + filepath.Join(dir, "warehouse.duckdb"), Schema: "assay", Dir: dir}
+	return dialects.Options{URL: "duckdb:" + filepath.Join(dir, "warehouse.duckdb"), Schema: duckDBSchema, Dir: dir}
 }, duckdb.Open}
 
 // Backends lists every kind of warehouse.
@@ -41,6 +41,9 @@ func (b Backend) Store(t testing.TB) *store.Store { return b.StoreAt(t, b.New(t)
 // StoreAt opens a warehouse that New returned, until the test ends.
 func (b Backend) StoreAt(t testing.TB, options dialects.Options) *store.Store {
 	t.Helper()
+	if b.Name == DuckDB.Name {
+		copyEmptyStore(t, options)
+	}
 	warehouse, err := b.Open(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)

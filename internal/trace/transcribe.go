@@ -91,7 +91,8 @@ func (w *transcriber) addTrace(spans []*Span) {
 			w.addTool(span)
 			continue
 		}
-		sent, replied := calls[0][0], calls[0][1]
+		sent := calls[0][0]
+		replied := calls[0][1]
 		calls = calls[1:]
 		// Under a root that holds the user's words, a prompt is the agent's own
 		// writing, unless it carries the dialogue on.
@@ -118,7 +119,8 @@ func (w *transcriber) addTrace(spans []*Span) {
 // outline sorts a trace into its steps (model and tool calls) and the spans
 // around them, which give what the user asked and what the agent answered.
 func outline(spans []*Span) (steps []*Span, opening, closing *string) {
-	parents, modelParents := map[string]bool{}, map[string]bool{}
+	parents := map[string]bool{}
+	modelParents := map[string]bool{}
 	hasModel := false
 	for _, span := range spans {
 		parents[span.ParentSpanID] = span.ParentSpanID != ""

@@ -17,8 +17,9 @@ import (
 const (
 	batchShare = 0.5 // of the usual price
 	// A batch is far smaller than providers allow, since it is held in memory.
-	batchCalls, batchBytes = 10_000, 48 << 20
-	batchTimeout           = 10 * time.Minute
+	batchCalls   = 10_000
+	batchBytes   = 48 << 20
+	batchTimeout = 10 * time.Minute
 	// batchGrace is how long a provider may take to list a batch that it has accepted.
 	batchGrace  = 2 * time.Minute
 	resultsKept = 29 * 24 * time.Hour
@@ -67,7 +68,8 @@ func (x *exchange) enqueue() error {
 func (s *session) submit(m *model) error {
 	q := &m.batch
 	q.mu.Lock()
-	requests, rows := q.requests, q.rows
+	requests := q.requests
+	rows := q.rows
 	b := store.ProviderBatch{
 		Tag: rand.Text(), State: store.BatchSubmitting, Monitor: results.Text(s.Monitor.Name), Model: m.name,
 		Requests: len(rows), ReservedUSD: q.reserved, CreatedAt: time.Now().Truncate(time.Microsecond),

@@ -18,6 +18,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/runner/scoring"
 )
 
@@ -120,6 +121,7 @@ func (s *batchServer) writeResults(w io.Writer, batch heldBatch, isAnthropic, er
 }
 
 func TestBatches(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	t.Parallel()
 	submitOnce := func(t *testing.T, backend testutil.Backend, provider string, createStatus int) {
 		s := &batchServer{createStatus: createStatus}

@@ -1,4 +1,14 @@
-// Package scoring gets verdicts for units: from the log if they were paid for, and otherwise from a model.
+// Package scoring gets verdicts for units: from the verdict log if they were paid for, and otherwise from a model.
+//
+// No verdict is paid for twice. A case is one judge's question about one unit, and its key is a hash of the
+// model, the parameters and the prompt. The key is looked up before any call, and units with the same key share
+// one call. Each reply is appended to the log soon after it arrives, whatever then becomes of the run, and new
+// calls wait while saving is behind. So a crash loses the calls in flight and about a second's replies, or 30
+// seconds' where statements are billed.
+//
+// Limits come first. A call is taken from the allowance, and its likely cost from the day's budget, before it is
+// sent. Units start in the order given, so a job that stops at a limit has judged the start of the sample,
+// which is itself a fair sample. A unit is emitted once, and only when each of its judges has a verdict.
 package scoring
 
 import (

@@ -153,7 +153,8 @@ func (x *exchange) send() (reply judge.Reply, failure *judge.Failure, err error)
 
 // review marks the row of a reply that is of no use, and tells whether to ask again.
 func (x *exchange) review(reply judge.Reply, row *results.Verdict) (again bool) {
-	q, m := x.question, x.model
+	q := x.question
+	m := x.model
 	m.replies.Add(1)
 	err := unanswered(reply)
 	if err == nil {
@@ -225,7 +226,8 @@ func (x *exchange) recover(f *judge.Failure, row *results.Verdict) (again bool, 
 		return true, nil
 	}
 	x.faults[f.Fault]++
-	times, q := x.faults[f.Fault], x.question
+	times := x.faults[f.Fault]
+	q := x.question
 	row.Status = results.StatusError
 	row.Message = results.Text(f.Message)
 	switch f.Fault {

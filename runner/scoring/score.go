@@ -17,10 +17,13 @@ type Emit = func(index int, u *trace.Unit, verdicts []judge.Verdict) error
 const (
 	// Units are looked up in the log a chunk at a time. Chunks start small, so
 	// that calls start at once, except where each statement is billed.
-	firstChunk, largestChunk, meteredChunk = 256, 1024, 16384
-	chunkBytes                             = 32 << 20
+	firstChunk   = 256
+	largestChunk = 1024
+	meteredChunk = 16384
+	chunkBytes   = 32 << 20
 	// underWayBytes bounds the units that are being judged. Each counts for at least smallestUnit.
-	underWayBytes, smallestUnit = 128 << 20, 32 << 10
+	underWayBytes = 128 << 20
+	smallestUnit  = 32 << 10
 )
 
 // task is a unit, with a case for each judge that applies.

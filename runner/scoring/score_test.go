@@ -18,6 +18,7 @@ import (
 	"github.com/assay/assay/evaluators/judge/judgetest"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/testutil/snowflaketest"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner/scoring"
@@ -78,6 +79,7 @@ func TestAFailureIsTriedInThreeRuns(t *testing.T) {
 }
 
 func TestAnOutageUsesNoTries(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	for _, status := range []int{http.StatusUnauthorized, http.StatusNotFound, http.StatusBadRequest, http.StatusServiceUnavailable} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			r := newRig(t, duck(t), "api_key = 'the-secret-key'", "")
@@ -105,6 +107,7 @@ func keyOf(t *testing.T, r *rig) string {
 }
 
 func TestOneBadUnitIsNoOutage(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	for name, c := range map[string]struct {
 		keys   string
 		answer func(call) response
@@ -165,6 +168,7 @@ func TestMoreRoomIsRemembered(t *testing.T) {
 }
 
 func TestRetryAfterIsKept(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	r := newRig(t, duck(t), "", "")
 	var refused sync.Map
 	r.server.Script(func(c call) response {

@@ -37,7 +37,8 @@ type statement struct {
 
 // sendWithOthers joins the open statement. The call that opened it sends it.
 func (x *exchange) sendWithOthers(provider judge.InWarehouse) (judge.Reply, error) {
-	g, request := &x.model.statement, &x.question.Request
+	g := &x.model.statement
+	request := &x.question.Request
 	g.mu.Lock()
 	if g.open == nil {
 		g.open = &statement{full: make(chan struct{}), done: make(chan struct{})}

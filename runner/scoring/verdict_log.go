@@ -11,7 +11,8 @@ import (
 
 const (
 	// A crash loses the replies that are not yet saved.
-	saveEvery, saveMeteredEvery = 250 * time.Millisecond, 30 * time.Second
+	saveEvery        = 250 * time.Millisecond
+	saveMeteredEvery = 30 * time.Second
 	// longestSave is how long saving may take before new calls wait for it.
 	longestSave  = 500 * time.Millisecond
 	unsavedBytes = 32 << 20

@@ -38,7 +38,7 @@ with recorded_spans as (
     outer_calls as (select distinct trace_id, outer_id as span_id from nested_calls)
     {{- if .Inherited}},
     -- It takes what it lacks from an outer span that holds no other call.
-    heirs as (
+    only_inner_calls as (
       select n.trace_id, n.outer_id, max(n.distance) as distance,
         case when count(case when o.span_id is null then 1 end) = 1 then max(case when o.span_id is null then n.inner_id end) end as span_id
       from nested_calls n
@@ -47,7 +47,7 @@ with recorded_spans as (
     ),
     inherited as (
       select h.trace_id, h.span_id{{range .Inherited}}, {{dialect.First (print "s." .) $.Nearest}} as {{.}}{{end}}
-      from heirs h
+      from only_inner_calls h
       left join recorded_spans s on s.trace_id = h.trace_id and s.span_id = h.outer_id
       group by h.trace_id, h.span_id
     )

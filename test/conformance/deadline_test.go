@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/database"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/runner"
 )
@@ -50,6 +51,7 @@ func withParameter(t *testing.T, options dialects.Options, name, value string) d
 }
 
 func TestEveryKindOfStatementHasADeadline(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		options := backend.New(t)
@@ -76,6 +78,7 @@ func TestEveryKindOfStatementHasADeadline(t *testing.T) {
 }
 
 func TestTheDeadlineSparesASlowLoadAndASlowReader(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		options := backend.New(t)

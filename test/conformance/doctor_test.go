@@ -88,6 +88,7 @@ func TestTheSuggestedIndexMendsASlowSource(t *testing.T) {
 }
 
 func TestAWarehouseThatStopsAfterItWasOpenedFails(t *testing.T) {
+	testenv.SkipIfShort(t, "starts a Postgres server")
 	t.Parallel()
 	server, err := testutil.StartPostgres("fsync=off")
 	if errors.Is(err, testutil.ErrNoPostgres) {

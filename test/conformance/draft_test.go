@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -48,6 +49,7 @@ func (a draftedAgent) save(t *testing.T, s *store.Store, from, to time.Time, fai
 }
 
 func TestTheDraftAlertsOnAnOutageAtOnceAndNotOnAFewErrors(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	for name, a := range map[string]draftedAgent{
 		"busy":                     {600, 14, 0.05, trace.StatusOK, trace.StatusError},

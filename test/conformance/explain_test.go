@@ -18,6 +18,7 @@ import (
 	"github.com/assay/assay/internal/service/servicetest"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -123,6 +124,7 @@ func TestACauseHoldsNoCredential(t *testing.T) {
 }
 
 func TestAnomalyAcrossRuns(t *testing.T) {
+	testenv.SkipIfShort(t, "runs a monitor many times")
 	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		conditions := "alert = [{ op = 'anomalous', metric = '" + strings.Join(monitors.Metrics, "' }, { op = 'anomalous', metric = '") + "' }]"

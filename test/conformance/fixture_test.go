@@ -24,6 +24,7 @@ import (
 	"github.com/assay/assay/internal/service/servicetest"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/runner"
@@ -61,6 +62,7 @@ var callColumns = []dialects.Column{
 }
 
 func newFixture(t *testing.T, backend testutil.Backend) *fixture {
+	testenv.SkipIfShort(t, "runs whole monitors on a warehouse")
 	options := backend.New(t)
 	f := &fixture{t: t, ctx: t.Context(), dir: options.Dir, store: backend.StoreAt(t, options), judge: judgetest.New(t), service: servicetest.New(t, service.Options{})}
 	f.traces = f.store

@@ -10,9 +10,11 @@ import (
 	"github.com/assay/assay/internal/alert"
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 func TestHistoryInPagesDecidesTheSame(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		r := newToolAgent(t, backend, 52, map[string]string{"monitors/m.toml": goodAnswers + `segments = ["model"]

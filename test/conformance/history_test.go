@@ -19,6 +19,7 @@ import (
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/monitors"
 )
 
@@ -225,6 +226,7 @@ func comingAndGoing(seed uint64, hours int) func(h int) map[string]tally {
 
 // A small history is read whole, and every segment of it is tested. In pages, only the chosen segments are.
 func TestLeavingSegmentsUnreadChangesNoDecision(t *testing.T) {
+	testenv.SkipIfShort(t, "is a long simulation")
 	t.Parallel()
 	const hours = 260
 	conditions := []string{

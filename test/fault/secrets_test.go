@@ -147,7 +147,8 @@ func checkEverySecretIsPlanted(t *testing.T, text string) {
 	planted := map[string]bool{}
 	var walk func(reflect.Value)
 	walk = func(value reflect.Value) {
-		switch value = reflect.Indirect(value); value.Kind() {
+		value = reflect.Indirect(value)
+		switch value.Kind() {
 		case reflect.Map:
 			for _, entry := range value.Seq2() {
 				walk(entry)

@@ -11,4 +11,7 @@ func workInInitializer(m dsl.Matcher) {
 	m.Match(`if $init; $_ { $*_ }`, `if $init; $_ { $*_ } else { $*_ }`, `if $init; $_ { $*_ } else if $*_ { $*_ }`).
 		Where(!m["init"].Text.Matches(`^[\w, ]+ := `) && !m["init"].Text.Matches(`^(_, )?err = `)).
 		Report(advice)
+	m.Match(`switch $init; { $*_ }`, `switch $init; $_ { $*_ }`).
+		Where(!m["init"].Text.Matches(`^[\w, ]+ := `)).
+		Report("this statement is hidden in a switch; give it a line of its own")
 }

@@ -13,9 +13,9 @@ import (
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
 )
 
@@ -66,8 +66,8 @@ func (p *Provider) params(r *judge.Request) sdk.MessageNewParams {
 	if r.Schema != nil && !p.dropped.Has("output_config.format") {
 		// Each member stays raw, which keeps the reasoning before the score.
 		params.OutputConfig.Format.Schema = map[string]any{}
-		for key, value := range gjson.ParseBytes(r.Schema.WithoutBounds()).ForEach {
-			params.OutputConfig.Format.Schema[key.Str] = json.RawMessage(value.Raw)
+		for key, value := range rawjson.Parse(string(r.Schema.WithoutBounds())).Members() {
+			params.OutputConfig.Format.Schema[key] = json.RawMessage(value)
 		}
 	}
 	if effort := p.model.ReasoningEffort; effort != "" && !p.dropped.Has("effort") {

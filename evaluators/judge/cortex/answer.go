@@ -6,28 +6,28 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/trace/rawjson"
 )
 
 // readAnswer reads {"value": …, "error": …}.
 func readAnswer(answer string, request *judge.Request) judge.Result {
-	if message := gjson.Get(answer, "error").String(); message != "" {
+	row := rawjson.Parse(answer)
+	if message := row.At("error").Text(); message != "" {
 		return judge.Result{Err: classify(message, judge.BadRequest)}
 	}
-	details := gjson.Get(answer, "value").String() // an object, or the same serialized
-	content := gjson.Get(details, "choices.0.messages")
+	details := row.At("value").Decoded() // an object, or the same serialized
+	content := details.At("choices", "0", "messages")
 	if request.Schema != nil {
-		content = gjson.Get(details, "structured_output.0.raw_message")
+		content = details.At("structured_output", "0", "raw_message")
 	}
-	if !content.Exists() {
+	if content == "" {
 		return judge.Result{Err: &judge.Failure{Fault: judge.Malformed, Message: "AI_COMPLETE gave neither a reply nor an error"}}
 	}
-	reply := judge.Reply{Text: content.String(), Usage: judge.Usage{
-		Prompt:     gjson.Get(details, "usage.prompt_tokens").Int(),
-		Completion: gjson.Get(details, "usage.completion_tokens").Int(),
+	reply := judge.Reply{Text: content.Text(), Usage: judge.Usage{
+		Prompt:     details.At("usage", "prompt_tokens").Int(),
+		Completion: details.At("usage", "completion_tokens").Int(),
 	}}
 	// Cortex gives no reason for stopping. An object is whole, however long.
 	if !content.IsObject() && reply.Usage.Completion >= int64(maxTokens(request)) {

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
 	"google.golang.org/genai"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
 )
 
@@ -169,16 +169,19 @@ func (p *Provider) failure(err error, sent []judge.Parameter) error {
 	body, _ := json.Marshal(refused)
 	r := judge.Refusal{Status: refused.Code, Body: string(body), Key: p.key}
 	f := r.Failure()
-	for _, detail := range gjson.Get(r.Body, "details").Array() {
-		if delay, err := time.ParseDuration(detail.Get("retryDelay").Str); err == nil {
+	for detail := range rawjson.Parse(r.Body).At("details").Elements() {
+		if delay, err := time.ParseDuration(detail.At("retryDelay").Str()); err == nil {
 			f.RetryAfter = delay
 		}
-		// A limit a minute has the same message, so only the quota's id tells them apart.
-		if strings.Contains(detail.Get("violations.#.quotaId").Raw, "PerDay") {
-			f.Fault = judge.Fatal
-		}
-		if quota := detail.Get(`violations.#(quotaId%"*InputTokens*PerMinute*").quotaValue`); quota.Exists() {
-			f.Limits.TokensPerMinute = quota.Float()
+		// A limit a day and a limit a minute have the same message, so only the quota's id tells them apart.
+		for violation := range detail.At("violations").Elements() {
+			quota := violation.At("quotaId").Str()
+			if strings.Contains(quota, "PerDay") {
+				f.Fault = judge.Fatal
+			}
+			if strings.Contains(quota, "InputTokens") && strings.Contains(quota, "PerMinute") {
+				f.Limits.TokensPerMinute = violation.At("quotaValue").Float()
+			}
 		}
 	}
 	if r.Mentions("api_key_invalid", "api key not valid", "failed_precondition") {

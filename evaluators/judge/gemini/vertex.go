@@ -10,10 +10,10 @@ import (
 
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
-	"github.com/tidwall/gjson"
 	"google.golang.org/genai"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/trace/rawjson"
 	"github.com/assay/assay/monitors"
 )
 
@@ -44,9 +44,10 @@ func useVertex(config *genai.ClientConfig, m *monitors.Model) error {
 	if err != nil {
 		return fmt.Errorf("cannot use the credentials in %s: %w", path, err)
 	}
-	payer := gjson.GetBytes(file, "quota_project_id").Str
+	account := rawjson.Parse(string(file))
+	payer := account.At("quota_project_id").Str()
 	config.Location = location
-	config.Project = cmp.Or(m.Project, os.Getenv("GOOGLE_CLOUD_PROJECT"), gjson.GetBytes(file, "project_id").Str, payer)
+	config.Project = cmp.Or(m.Project, os.Getenv("GOOGLE_CLOUD_PROJECT"), account.At("project_id").Str(), payer)
 	if config.Project == "" {
 		return errors.New("needs a project: the id of the Google Cloud project")
 	}

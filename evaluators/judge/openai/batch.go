@@ -10,9 +10,9 @@ import (
 	"time"
 
 	sdk "github.com/openai/openai-go/v3"
-	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/evaluators/judge"
+	"github.com/assay/assay/internal/trace/rawjson"
 )
 
 const (
@@ -95,16 +95,17 @@ func (p *Provider) readResults(ctx context.Context, fileID string, yield func(ju
 	lines := bufio.NewScanner(response.Body)
 	lines.Buffer(nil, 64<<20)
 	for lines.Scan() {
-		line := gjson.Parse(lines.Text())
-		result := judge.Result{ID: line.Get("custom_id").Str}
-		status := int(line.Get("response.status_code").Int())
+		line := rawjson.Parse(lines.Text())
+		result := judge.Result{ID: line.At("custom_id").Str()}
+		status := int(line.At("response", "status_code").Int())
+		body := string(line.At("response", "body"))
 		switch status {
 		case http.StatusOK:
-			result.Reply, result.Err = p.readCompletion(line.Get("response.body"))
+			result.Reply, result.Err = p.readCompletion(body)
 		case 0:
-			result.Err = &judge.Failure{Message: line.Get("error.message").Str}
+			result.Err = &judge.Failure{Message: line.At("error", "message").Str()}
 		default:
-			result.Err = classify(judge.Refusal{Status: status, Body: line.Get("response.body").Raw, Key: p.key})
+			result.Err = classify(judge.Refusal{Status: status, Body: body, Key: p.key})
 		}
 		if !yield(result, nil) {
 			return false

@@ -14,7 +14,6 @@ import (
 
 	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
-	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/trace/rawjson"
@@ -165,57 +164,63 @@ func (p *Provider) Call(ctx context.Context, r *judge.Request) (judge.Reply, err
 	if err := client.Post(ctx, "chat/completions", sent, &text, option.WithResponseInto(&response)); err != nil || response.StatusCode != http.StatusOK {
 		return judge.Reply{}, p.failure(err, response, sent)
 	}
-	reply, err := p.readCompletion(gjson.ParseBytes(text))
+	reply, err := p.readCompletion(string(text))
 	reply.Limits = p.limits(response.Header)
 	return reply, err
 }
 
-func (p *Provider) readCompletion(completion gjson.Result) (judge.Reply, error) {
-	choice := completion.Get("choices.0")
-	usage := completion.Get("usage")
+func (p *Provider) readCompletion(body string) (judge.Reply, error) {
+	completion := rawjson.Parse(body)
+	choice := completion.At("choices", "0")
+	usage := completion.At("usage")
 	if !choice.IsObject() { // some gateways report an error with status 200
-		failure := judge.Refusal{Status: http.StatusOK, Body: completion.Raw, Key: p.key}.Failure()
+		failure := judge.Refusal{Status: http.StatusOK, Body: body, Key: p.key}.Failure()
 		failure.Fault = judge.Unavailable
 		failure.Message = "the reply is no chat completion: " + failure.Message
 		return judge.Reply{}, failure
 	}
-	content := choice.Get("message.content")
-	reply := judge.Reply{Text: content.Str, Model: completion.Get("model").Str, Usage: judge.Usage{
-		Prompt: usage.Get("prompt_tokens").Int(), Completion: usage.Get("completion_tokens").Int(),
-		CacheRead: usage.Get("prompt_tokens_details.cached_tokens").Int(), CacheWrite: usage.Get("prompt_tokens_details.cache_write_tokens").Int(),
+	content := choice.At("message", "content")
+	reply := judge.Reply{Text: content.Str(), Model: completion.At("model").Str(), Usage: judge.Usage{
+		Prompt: usage.At("prompt_tokens").Int(), Completion: usage.At("completion_tokens").Int(),
+		CacheRead: usage.At("prompt_tokens_details", "cached_tokens").Int(), CacheWrite: usage.At("prompt_tokens_details", "cache_write_tokens").Int(),
 	}}
 	// Some servers count thinking in the total alone.
-	reply.Usage.Completion = max(reply.Usage.Completion, usage.Get("total_tokens").Int()-reply.Usage.Prompt)
+	reply.Usage.Completion = max(reply.Usage.Completion, usage.At("total_tokens").Int()-reply.Usage.Prompt)
 	if content.IsArray() {
-		for _, part := range content.Get(`#(type=="text")#.text`).Array() {
-			reply.Text += part.Str
+		for part := range content.Elements() {
+			if part.At("type").Str() == "text" {
+				reply.Text += part.At("text").Str()
+			}
 		}
 	}
 	// A server that looks for the end of thinking, and finds none, files the whole answer as thinking.
-	thinking := cmp.Or(choice.Get("message.reasoning_content").Str, choice.Get("message.reasoning").Str)
+	thinking := cmp.Or(choice.At("message", "reasoning_content").Str(), choice.At("message", "reasoning").Str())
 	if strings.TrimSpace(reply.Text) == "" && rawjson.Parse(thinking).IsObject() {
 		reply.Text = thinking
 	}
 	reply.Stop = stopOf(choice, reply.Text)
-	if refusal := choice.Get("message.refusal").Str; refusal != "" {
+	if refusal := choice.At("message", "refusal").Str(); refusal != "" {
 		reply.Stop = judge.Refused
 		reply.Text = refusal
 	}
-	for _, candidate := range choice.Get("logprobs.content.0.top_logprobs").Array() {
+	for candidate := range choice.At("logprobs", "content", "0", "top_logprobs").Elements() {
+		if candidate.At("logprob") == "" { // JSON has no minus infinity, so some servers write null for no chance
+			continue
+		}
 		if reply.Chances == nil {
 			reply.Chances = map[string]float64{}
 		}
-		reply.Chances[candidate.Get("token").Str] += math.Exp(min(candidate.Get("logprob").Float(), 0))
+		reply.Chances[candidate.At("token").Str()] += math.Exp(min(candidate.At("logprob").Float(), 0))
 	}
 	return reply, nil
 }
 
 // stopOf reads a choice's finish_reason, to which compatible servers add words of their own.
-func stopOf(choice gjson.Result, text string) judge.Stop {
-	if choice.Get("error").IsObject() {
+func stopOf(choice rawjson.Value, text string) judge.Stop {
+	if choice.At("error").IsObject() {
 		return judge.Interrupted
 	}
-	switch strings.ToLower(choice.Get("finish_reason").Str) {
+	switch strings.ToLower(choice.At("finish_reason").Str()) {
 	case "", "stop", "stop_sequence", "end_turn", "eos", "eos_token":
 		return judge.Finished
 	case "length", "model_length", "max_tokens":

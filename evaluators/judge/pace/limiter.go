@@ -43,7 +43,8 @@ type Limiter struct {
 
 const (
 	// slack lets calls catch up after a stall. Providers enforce a minute's limit by the second.
-	slack, announcedSlack = 250 * time.Millisecond, 750 * time.Millisecond
+	slack          = 250 * time.Millisecond
+	announcedSlack = 750 * time.Millisecond
 	// tokenSlack is how many seconds' tokens may be sent at once.
 	tokenSlack = 10 * time.Second
 )

@@ -28,7 +28,8 @@ type layout struct {
 // beats prefers a header with several expected names, then the first that a table could follow.
 func (l layout) beats(other layout) bool {
 	rank := func(l layout) []int {
-		table, named := 0, 0
+		table := 0
+		named := 0
 		if l.width > 1 && (l.regular || l.known > 0) {
 			table = 1
 		}

@@ -39,7 +39,8 @@ func (v Value) number(whole bool) (float64, error) {
 	text := strings.Replace(strings.TrimSpace(v.Text()), "−", "-", 1)
 	commaIsDecimal := v.IsCell() && v.format.separator == ';'
 	if parts := grouped().FindStringSubmatch(text); parts != nil {
-		digits, fraction := parts[1], parts[2]
+		digits := parts[1]
+		fraction := parts[2]
 		// 1.234 and 1,234 have one mark, which may be either kind.
 		lone := fraction == "" && strings.Count(digits, ".")+strings.Count(digits, ",") == 1
 		switch point := strings.Contains(digits, "."); {

@@ -114,7 +114,8 @@ func readDistributions(ctx context.Context, s *service.Session, h *history, eval
 		case e.judge != nil && e.judge.Scale().Levels() != nil:
 			widths[e.Name] = 0
 		case e.isRate:
-			passed, failed := e.scores, e.scores
+			passed := e.scores
+			failed := e.scores
 			passed.Outcome = "passed"
 			failed.Outcome = "failed"
 			e.Shares = []share{{"Passed", scoresURL(passed), *e.Total.PassRate, false}, {"Failed", scoresURL(failed), 1 - *e.Total.PassRate, true}}

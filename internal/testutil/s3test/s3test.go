@@ -20,6 +20,7 @@ import (
 
 // Start starts SeaweedFS on loopback, points the AWS variables at it alone, and returns a way to put objects in the bucket "traces".
 func Start(t testing.TB) (put func(key, content string)) {
+	testenv.SkipIfShort(t, "starts an S3 server")
 	t.Setenv("PATH", filepath.Join(cmp.Or(os.Getenv("ASSAY_TOOLS"), "/usr/local"), "bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
 	weed, err := exec.LookPath("weed")
 	if err != nil {

@@ -5,6 +5,7 @@ package rawjson
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -59,6 +60,31 @@ func (v Value) Text() string {
 	}
 	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), bytesOf(string(v))) // half a surrogate pair is replaced
 	return unsafe.String(unsafe.SliceData(text), len(text))
+}
+
+// Str is a string's content, and "" for any other value.
+func (v Value) Str() string {
+	if !v.IsString() {
+		return ""
+	}
+	return v.Text()
+}
+
+// Float reads a number, or a string that holds one. Any other value is 0.
+func (v Value) Float() float64 {
+	number, _ := strconv.ParseFloat(v.Text(), 64)
+	return number
+}
+
+// Int is Float without its fraction.
+func (v Value) Int() int64 { return int64(v.Float()) }
+
+// List is an array's values, or else the value alone, if there is one.
+func (v Value) List() []Value {
+	if v == "" || v.IsArray() {
+		return slices.Collect(v.Elements())
+	}
+	return []Value{v}
 }
 
 // Decoded is the JSON that a string holds, or else the value itself.
