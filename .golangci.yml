@@ -15,39 +15,26 @@ linters:
           rules: ${base-path}/test/lint/rules.go
     misspell:
       ignore-rules: [atributes, modle, suport] # tests of what follows a typo
-    # Imports run one way, down the table in docs/architecture.md.
+    # Imports point down the diagram in docs/architecture.md. The compiler refuses most that point up, as cycles.
     depguard:
       rules:
-        # What a run is built from knows nothing of runs.
-        parts:
-          files: ["**/internal/{alert,explain,health,ingest,notify,store}/**", "**/runner/scoring/**", "!$test"]
+        front-ends:
+          files: ["**/cmd/**", "**/internal/{server,scheduler}/**", "!$test"]
           deny:
-            - pkg: github.com/assay/assay/runner$
-            - pkg: github.com/assay/assay/internal/scheduler
-            - pkg: github.com/assay/assay/internal/server
-        # Definitions, evaluators and SQL know nothing of what is stored.
-        foundations:
-          list-mode: lax
-          files: ["**/{dialects,evaluators,monitors,sql}/**", "**/internal/{bucket,outbound,prose,trace}/**", "!$test"]
-          deny:
-            - pkg: github.com/assay/assay/runner
-            - pkg: github.com/assay/assay/internal/
-          allow:
-            - github.com/assay/assay/internal/bucket
-            - github.com/assay/assay/internal/outbound
-            - github.com/assay/assay/internal/prose
-            - github.com/assay/assay/internal/trace
-        # SQL is written once, so it never asks which engine it is for.
+            - pkg: github.com/assay/assay/internal/store
+              desc: front ends call internal/service
+            - pkg: github.com/assay/assay/internal/source
+              desc: front ends call internal/service
         sql:
           files: ["**/sql/**", "!$test"]
           deny:
             - pkg: github.com/assay/assay/dialects/
-        # Only cmd/assay links a remote warehouse's driver or a model's SDK.
+              desc: SQL is written once, and never asks which engine it is for
+        # Only cmd/assay links a database's driver or a model's SDK.
         drivers:
-          files: ["**/{internal,runner}/**", "!**/internal/testutil/**", "!$test"]
+          files: ["**/{internal,runner}/**", "!**/{testutil,servicetest}/**", "!$test"]
           deny:
-            - pkg: github.com/assay/assay/dialects/postgres
-            - pkg: github.com/assay/assay/dialects/snowflake
+            - pkg: github.com/assay/assay/dialects/
             - pkg: github.com/assay/assay/evaluators/judge/anthropic
             - pkg: github.com/assay/assay/evaluators/judge/cortex
             - pkg: github.com/assay/assay/evaluators/judge/gemini

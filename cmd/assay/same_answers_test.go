@@ -70,11 +70,11 @@ func TestTheCommandAndTheAPIGiveTheSameAnswers(t *testing.T) {
 		hook := notifytest.Start(t, "webhook")
 		w := newWorkspace(t, backend.New(t), map[string]string{"assay.toml": hook.TOML("ops"), "monitors/m.toml": answersMonitor, "monitors/broken.toml": "agent ="})
 		load := func(ids ...string) {
-			spans := "span_id,start_time,model,output\n"
+			lines := []string{"span_id,start_time,model,output"}
 			for _, id := range ids {
-				spans += fmt.Sprintf("%s,2026-03-02T10:10:00Z,%c,sorry\n", id, id[0])
+				lines = append(lines, fmt.Sprintf("%s,2026-03-02T10:10:00Z,%c,sorry", id, id[0]))
 			}
-			w.write("spans.csv", spans)
+			w.write("spans.csv", strings.Join(lines, "\n")+"\n")
 			w.assay("load", "spans.csv", "--agent=bot")
 		}
 		load("a1", "a2", "b1")

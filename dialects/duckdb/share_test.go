@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/dialects"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // TestMain makes this binary the other process: it opens a file, says who it waits for, and inserts a row.
@@ -132,6 +133,7 @@ func TestTheFileIsKeptWhileClosingWouldLoseSomething(t *testing.T) {
 }
 
 func TestSteadyTrafficLocksNobodyOutAndLosesNothing(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	h := hold(t)
 	var written atomic.Int64
 	var stop atomic.Bool

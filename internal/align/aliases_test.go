@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay/evaluators/judge"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/internal/trace"
 	"github.com/assay/assay/monitors"
 	"github.com/assay/assay/sql/compile"
@@ -56,6 +57,7 @@ func (f *fixture) labelDataset() {
 }
 
 func TestAPrivateIDIsNotExportedAndCanStillBeLabelled(t *testing.T) {
+	testenv.SkipIfShort(t, "judges many units")
 	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		for _, scope := range monitors.Scopes {

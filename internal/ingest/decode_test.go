@@ -225,6 +225,7 @@ func TestChatLogs(t *testing.T) {
 }
 
 func TestPublicChatLogsReadAsTheirSpansDo(t *testing.T) {
+	testenv.SkipIfShort(t, "reads many traces")
 	t.Parallel()
 	want := transcripts(decodeFile(t, testenv.PublicData(t, "conversations/airline-spans.jsonl.gz"), Options{}))
 	got := transcripts(decodeFile(t, testenv.PublicData(t, "conversations/tau-bench-gpt-4o-airline.json.gz"), Options{Map: mapping(t, "messages=traj"), At: time.Now()}))
@@ -240,6 +241,7 @@ func TestPublicChatLogsReadAsTheirSpansDo(t *testing.T) {
 }
 
 func TestPublicTraces(t *testing.T) {
+	testenv.SkipIfShort(t, "reads many traces")
 	t.Parallel()
 	content, err := os.ReadFile(testenv.PublicData(t, "expected.json"))
 	check(t, err)

@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/testutil"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 // office is a monitor that notifies a webhook and PagerDuty.
@@ -118,6 +119,7 @@ func TestARunnerThatLacksAChannelLeavesItsResolveToOneThatHasIt(t *testing.T) {
 }
 
 func TestADeadChannelDelaysNothingAndLosesNothing(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	t.Parallel()
 	testutil.Each(t, func(t *testing.T, backend testutil.Backend) {
 		o := newOffice(t, backend)
@@ -215,6 +217,7 @@ func TestARefusedMessageHoldsBackOnlyItsOwnTopic(t *testing.T) {
 }
 
 func TestRetryAfterIsKept(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	t.Parallel()
 	o := newOffice(t, testutil.DuckDB)
 	var requests atomic.Int64

@@ -244,6 +244,7 @@ func TestABrokenEditKeepsTheLastGoodVersion(t *testing.T) {
 }
 
 func TestAServerClosesWhatADeletedMonitorLeftOpen(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	s := onDuckDB(t)
 	clock := s.stopClock()
 	s.write("monitors/gone.toml", "schedule = '@daily'"+jsonMonitor)
@@ -287,6 +288,7 @@ func TestAFailedRunIsTriedAgainSoonAndThenAtItsTick(t *testing.T) {
 }
 
 func TestAnEditedTemplateIsReloaded(t *testing.T) {
+	testenv.SkipIfShort(t, "waits in real time")
 	s := onDuckDB(t)
 	s.write("tone.toml", "prompt = 'Polite? {{output}}'\nscale = [1, 5]")
 	s.write("monitors/m.toml", jsonMonitor+"[[judge]]\nname = 'tone'\ntemplate = 'tone.toml'")

@@ -137,6 +137,7 @@ func TestBadRequestsSayWhy(t *testing.T) {
 }
 
 func TestExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
+	testenv.SkipIfShort(t, "runs a monitor to have pages to show")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	read := func(parameters string) [][]string {
@@ -162,6 +163,7 @@ func TestExportIsWholeAndSafeInASpreadsheet(t *testing.T) {
 
 // The file must list the routes, their parameters and every key that they answer with.
 func TestOpenAPIDescribesTheAPI(t *testing.T) {
+	testenv.SkipIfShort(t, "runs a monitor to have pages to show")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	text := f.get("/api/openapi.json").body

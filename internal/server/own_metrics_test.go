@@ -9,9 +9,11 @@ import (
 	"github.com/assay/assay/dialects"
 	"github.com/assay/assay/internal/testutil"
 	"github.com/assay/assay/internal/testutil/snowflaketest"
+	"github.com/assay/assay/internal/testutil/testenv"
 )
 
 func TestMetricsTellOfLagErrorsAndSpend(t *testing.T) {
+	testenv.SkipIfShort(t, "runs a monitor to have pages to show")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	f.get("/metrics", "assay_warehouse_up 1\n", `assay_open_alerts{monitor="support"} 1`, `assay_monitor_healthy{monitor="support"} 1`,

@@ -69,6 +69,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 }
 
 func TestChartsShowBandsAlertsVersionsAndGaps(t *testing.T) {
+	testenv.SkipIfShort(t, "runs a monitor to have pages to show")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	segment := "attributes.region=" + badRegion
@@ -104,6 +105,7 @@ func TestChartsShowBandsAlertsVersionsAndGaps(t *testing.T) {
 }
 
 func TestPagesOutliveTheSourceAndTheMonitor(t *testing.T) {
+	testenv.SkipIfShort(t, "runs a monitor to have pages to show")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	alert := pages.AlertURL(f.alertID())
@@ -125,6 +127,7 @@ func TestPagesOutliveTheSourceAndTheMonitor(t *testing.T) {
 }
 
 func TestConnectionsShowTheDoctorsFindingsAndNoSecret(t *testing.T) {
+	testenv.SkipIfShort(t, "runs a monitor to have pages to show")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	calls := len(f.judge.Calls())
@@ -160,6 +163,7 @@ func TestEmptyPagesSayWhatToDo(t *testing.T) {
 }
 
 func TestTryingAJudgeChangesOnlyItsWording(t *testing.T) {
+	testenv.SkipIfShort(t, "runs a monitor to have pages to show")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	f.write("private.toml", `prompt = "a private file {{output}}"`)
@@ -193,6 +197,7 @@ func TestTryingAJudgeChangesOnlyItsWording(t *testing.T) {
 }
 
 func TestLabelsOffTheScaleOrOfUnknownUnitsAreRefused(t *testing.T) {
+	testenv.SkipIfShort(t, "runs a monitor to have pages to show")
 	t.Parallel()
 	f := newFixture(t, testutil.DuckDB)
 	label := func(unit, value, cookie string) reply {

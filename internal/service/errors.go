@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay/assay/internal/config"
 	"github.com/assay/assay/internal/results"
+	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/monitors"
 )
 
@@ -20,6 +21,9 @@ func (e InputError) Error() string { return e.Message }
 
 // Is is for errors.Is.
 func (e InputError) Is(target error) bool { return e.Missing && target == results.ErrNotFound }
+
+// SourceError is a failure of a source, as against one of the warehouse.
+type SourceError = source.Error
 
 func invalid(format string, args ...any) error {
 	return InputError{Message: fmt.Sprintf(format, args...)}

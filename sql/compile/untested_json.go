@@ -16,7 +16,10 @@ import (
 
 // Computes tells whether a check is part of the SQL. Any other is computed in Go, on the sample.
 func Computes(d dialects.Dialect, check *monitors.Check) bool {
-	return check.InWarehouse() && !(check.ReadsJSON() && d.Traits().CannotTestJSON)
+	if check.ReadsJSON() && d.Traits().CannotTestJSON {
+		return false
+	}
+	return check.InWarehouse()
 }
 
 const noJSONTest = "a source on Postgres before 16 cannot tell whether text is JSON"

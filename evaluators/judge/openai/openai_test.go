@@ -14,7 +14,7 @@ import (
 var answer = judgetest.Response{
 	Header: map[string]string{"x-ratelimit-limit-requests": "500", "x-ratelimit-limit-tokens": "30000", "x-ratelimit-remaining-tokens": "29000"},
 	Body: `{"model":"m-2026","choices":[{"message":{"content":"4","refusal":null},"finish_reason":"stop",
-	"logprobs":{"content":[{"token":"4","top_logprobs":[{"token":"4","logprob":-0.5},{"token":"5","logprob":-9999}]}]}}],
+	"logprobs":{"content":[{"token":"4","top_logprobs":[{"token":"4","logprob":-0.5},{"token":"5","logprob":-9999},{"token":"1","logprob":null}]}]}}],
 	"usage":{"prompt_tokens":2000,"completion_tokens":300,"total_tokens":2300,"prompt_tokens_details":{"cached_tokens":1024},"completion_tokens_details":{"reasoning_tokens":256}}}`,
 }
 

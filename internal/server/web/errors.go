@@ -7,7 +7,6 @@ import (
 	"github.com/assay/assay/internal/results"
 	"github.com/assay/assay/internal/scheduler"
 	"github.com/assay/assay/internal/service"
-	"github.com/assay/assay/internal/source"
 	"github.com/assay/assay/monitors"
 )
 
@@ -30,7 +29,7 @@ func DescribeError(err error) ErrorView {
 	status := http.StatusServiceUnavailable
 	refused, isRefusal := errors.AsType[refusal](err)
 	_, isInput := errors.AsType[service.InputError](err)
-	_, ofSource := errors.AsType[*source.Error](err)
+	_, ofSource := errors.AsType[*service.SourceError](err)
 	_, isMistake := errors.AsType[monitors.Problems](err)
 	switch {
 	case isRefusal:

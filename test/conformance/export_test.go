@@ -1,45 +1,44 @@
-package export
+package conformance
 
 import (
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/assay/assay/internal/outbound"
+	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/testutil"
-	"github.com/assay/assay/internal/testutil/testenv"
 	"github.com/assay/assay/monitors"
 )
 
-func TestMain(m *testing.M) {
-	outbound.FirstWait = time.Millisecond
-	os.Exit(testenv.Main(m))
+// langfuseBatch is how many scores go in one request.
+const langfuseBatch = 250
+
+type langfuseEvent struct {
+	Timestamp time.Time
+	Body      langfuseScore
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+type langfuseScore struct {
+	ID, Name, TraceID, ObservationID, Comment string
+	Value                                     float64
 }
 
 // fakeLangfuse takes scores.
 type fakeLangfuse struct {
 	received int
-	scores   map[string]scoreBody // by id, name and date, as Langfuse keeps them
-	failures []string             // of the next requests
+	scores   map[string]langfuseScore // by id, name and date, as Langfuse keeps them
+	failures []string                 // of the next requests
 }
 
 func (f *fakeLangfuse) start(t *testing.T) *monitors.Settings {
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
-	f.scores = map[string]scoreBody{}
+	f.scores = map[string]langfuseScore{}
 	return &monitors.Settings{Langfuse: monitors.Langfuse{URL: server.URL, PublicKey: "pk", SecretKey: "sk"}}
 }
 
@@ -64,7 +63,7 @@ func (f *fakeLangfuse) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (f *fakeLangfuse) ingest(w http.ResponseWriter, r *http.Request, failure string) {
-	var request struct{ Batch []scoreEvent }
+	var request struct{ Batch []langfuseEvent }
 	_ = json.NewDecoder(r.Body).Decode(&request)
 	problems := ""
 	if failure == "one of the batch" {
@@ -91,34 +90,39 @@ func TestScoresReachLangfuseOnceWhateverFails(t *testing.T) {
 		settings := fake.start(t)
 		m := &monitors.Monitor{Name: "m", Scope: monitors.ScopeSpan, Exports: monitors.Exports{Export: []string{monitors.ExportLangfuse}}}
 		m.Redact.Kinds = monitors.PersonalData
-		const units = scoresInBatch + 10
+		const units = langfuseBatch + 10
 		scoredAt := time.Now()
+		exec := func(statement string) {
+			if err := s.Database().Exec(t.Context(), statement); err != nil {
+				t.Fatal(err)
+			}
+		}
 		publish := func(firstValue int) { // as a run does when a bucket has changed
-			check(t, s.Database().Exec(t.Context(), "delete from "+s.Schema+".scores"))
+			exec("delete from " + s.Schema + ".scores")
 			scoredAt = scoredAt.Add(time.Second)
 			values := []string{fmt.Sprintf("('s0', 'ok', %d), ('failed', 'error', null)", firstValue)}
 			for i := 1; i < units; i++ {
 				values = append(values, fmt.Sprintf("('s%d', 'ok', 4)", i))
 			}
-			check(t, s.Database().Exec(t.Context(), fmt.Sprintf(`insert into %s.scores (monitor, evaluator, bucket_start, unit_id, version, segment, unit_time, trace_id, span_id, status, value, weight, reasoning, run_id, scored_at)
+			exec(fmt.Sprintf(`insert into %s.scores (monitor, evaluator, bucket_start, unit_id, version, segment, unit_time, trace_id, span_id, status, value, weight, reasoning, run_id, scored_at)
 				select 'm', 'tone', %[2]s, 't/' || id, 'v', '*', %[2]s, 't', id, outcome, score, 1, 'Polite to ann@example.com.', 'r', %[3]s from (values %[4]s) v (id, outcome, score)`,
-				s.Schema, s.Warehouse.Time(time.Unix(1772445600, 0)), s.Warehouse.Time(scoredAt), strings.Join(values, ", "))))
+				s.Schema, s.Warehouse.Time(time.Unix(1772445600, 0)), s.Warehouse.Time(scoredAt), strings.Join(values, ", ")))
 		}
-		export := func(wantSent int, fails bool, failures ...string) {
+		send := func(wantSent int, fails bool, failures ...string) {
 			t.Helper()
 			fake.failures = failures
-			if sent, err := Scores(t.Context(), s, settings, m); sent != wantSent || (err != nil) != fails {
+			if sent, err := export.Scores(t.Context(), s, settings, m); sent != wantSent || (err != nil) != fails {
 				t.Fatalf("sent %d, %v; want %d", sent, err, wantSent)
 			}
 		}
 		publish(1)
-		export(0, true, "503", "503", "503", "503", "503")
-		export(scoresInBatch, true, "the reply", "", "one of the batch")
-		export(10, false)
+		send(0, true, "503", "503", "503", "503", "503")
+		send(langfuseBatch, true, "the reply", "", "one of the batch")
+		send(10, false)
 		fake.received = 0
 		for _, c := range []struct{ value, sent int }{{1, 0}, {2, 1}, {1, 1}, {1, 0}} {
 			publish(c.value)
-			export(c.sent, false)
+			send(c.sent, false)
 		}
 		sum := 0.0
 		for _, score := range fake.scores {
