@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"runtime"
@@ -93,12 +92,17 @@ func BenchmarkProtobufReaders(b *testing.B) {
 	batch := ptrace.NewTraces()
 	scopes := batch.ResourceSpans().AppendEmpty().ScopeSpans()
 	fillSpan(scopes.AppendEmpty().Spans().AppendEmpty(), 0, newProse())
-	for range scaled(4_000_000) {
+	peakOfLoading := func() float64 {
+		w := newWorkspace(b, testutil.DuckDB)
+		path, _ := w.stream("traces", func(out io.Writer) { _, _ = out.Write(otlpProtobuf(batch)) })
+		return w.load(1, path).peakMB
+	}
+	forTheSpan := peakOfLoading()
+	for range scaled(900_000) {
 		scopes.AppendEmpty()
 	}
+	forTheRequest := peakOfLoading()
 	request := otlpProtobuf(batch)
-	w := newWorkspace(b, testutil.DuckDB)
-	path, megabytes := w.stream("traces", func(out io.Writer) { _, _ = io.Copy(out, bytes.NewReader(request)) })
 
 	var before, after runtime.MemStats
 	runtime.GC()
@@ -110,7 +114,7 @@ func BenchmarkProtobufReaders(b *testing.B) {
 		b.Fatal("the Collector's decoder did not find the span: ", err)
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(megabytes, "request-MB")
+	b.ReportMetric(float64(len(request))/1e6, "request-MB")
 	b.ReportMetric(float64(after.HeapAlloc-before.HeapAlloc)/1e6, "collector-decoder-MB")
-	b.ReportMetric(w.load(1, path).peakMB, "whole-load-MB")
+	b.ReportMetric(forTheRequest-forTheSpan, "assay-MB")
 }

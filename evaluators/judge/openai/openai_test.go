@@ -28,7 +28,7 @@ func TestCall(t *testing.T) {
 		"max_completion_tokens": "99", "temperature": "0", "logprobs": "",
 	})
 	if reply.Text != "4" || reply.Model != "m-2026" || reply.Usage != (judge.Usage{Prompt: 2000, CacheRead: 1024, Completion: 300}) ||
-		reply.Limits != (judge.Limits{RequestsPerMinute: 500, TokensPerMinute: 30000, TokensLeft: 29000}) || reply.Chances["4"] != math.Exp(-0.5) {
+		reply.Limits != (judge.Limits{RequestsPerMinute: 500, TokensPerMinute: 30000, TokensLeft: 29000}) || reply.Chances["4"] != math.Exp(-0.5) || reply.Chances["1"] != 0 {
 		t.Errorf("%+v", reply)
 	}
 	if header := w.Sent.Header; w.Sent.URL.Path != "/v1/chat/completions" || header.Get("Authorization") != "Bearer key-123456" || header.Get("X-Team") != "evals" {
