@@ -49,3 +49,14 @@ func TestJSONHasEveryValueByName(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestOnlyARecordStartsALineOfAServersLog(t *testing.T) {
+	t.Parallel()
+	var out strings.Builder
+	log := New(&out, Options{Timed: true, Mask: func(text string) string { return text }})
+	log.Error("bad value\n2026-03-02T10:00:00Z m: ok", "detail", "one\ntwo")
+	_, got, _ := strings.Cut(out.String(), " ")
+	if want := "bad value\n\t2026-03-02T10:00:00Z m: ok detail=\"one\\ntwo\"\n"; got != want {
+		t.Errorf("logged %q, want %q", got, want)
+	}
+}

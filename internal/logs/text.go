@@ -39,7 +39,11 @@ func (h *textHandler) Handle(_ context.Context, record slog.Record) error {
 	case record.Level >= slog.LevelError:
 		line.WriteString("assay: ")
 	}
-	line.WriteString(h.options.Mask(record.Message))
+	message := h.options.Mask(record.Message)
+	if h.options.Timed { // so that a line of an error's text cannot pass for a record of its own
+		message = strings.ReplaceAll(message, "\n", "\n\t")
+	}
+	line.WriteString(message)
 
 	attrs := slices.AppendSeq(slices.Clone(h.attrs), record.Attrs)
 	for _, attr := range attrs {
